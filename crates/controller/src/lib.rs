@@ -1,0 +1,1 @@
+//! Holds a fleet's state and carries out what the core decides.

@@ -1,0 +1,1 @@
+//! Fleet's ids, states and rules, free of I/O.

@@ -1,0 +1,1 @@
+//! Watches phones and installs APKs on them over adb.

@@ -1,0 +1,1 @@
+//! A machine's identity and its connections to the controller.

@@ -1,0 +1,1 @@
+//! Real peers and scripted stand-ins for Fleet's tests.

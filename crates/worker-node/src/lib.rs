@@ -1,0 +1,1 @@
+//! Runs sessions in warm, sandboxed workspaces.

@@ -1,0 +1,1 @@
+//! Fleet's gRPC API.
