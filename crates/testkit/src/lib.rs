@@ -1,1 +1,23 @@
 //! Real peers and scripted stand-ins for Fleet's tests.
+//!
+//! A test names what it needs with [`require!`], then builds its world: a [`Network`] of hosts, a [`Model`]
+//! for an engine to talk to, a [`Phone`], and an [`apk`] to put on it. These fixtures panic when they cannot
+//! be set up, and clean up when dropped. Nothing here depends on the code under test.
+
+pub mod apk;
+mod command;
+mod kernel;
+mod model;
+mod need;
+mod network;
+mod phone;
+pub mod skip;
+mod tools;
+mod wait;
+
+pub use model::{Model, Step};
+pub use need::{Need, in_ci};
+pub use network::{Host, Network};
+pub use phone::{Install, Phone};
+pub use tools::Tool;
+pub use wait::eventually;

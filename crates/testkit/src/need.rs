@@ -1,0 +1,45 @@
+//! What a test may need from the machine, and whether the machine has it.
+
+use std::env;
+
+use anyhow::{Context, Result};
+
+use crate::network;
+use crate::tools::Tool;
+
+/// A program or privilege that not every machine has. See [`require!`](crate::require).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// [`Tool::NatsServer`].
+    NatsServer,
+    /// [`Tool::Adbd`], for a [`Phone`](crate::Phone).
+    Adbd,
+    /// [`Tool::ApkTools`] and Java, for everything in [`apk`](crate::apk).
+    ApkTools,
+    /// [`Tool::Claude`].
+    Claude,
+    /// [`Tool::Grpcurl`].
+    Grpcurl,
+    /// Linux, root and iproute2, for a [`Network`](crate::Network).
+    Namespaces,
+}
+
+impl Need {
+    /// Succeeds if the need is met, and otherwise says what is missing.
+    pub(crate) fn check(self) -> Result<()> {
+        let tool = match self {
+            Self::NatsServer => Tool::NatsServer,
+            Self::Adbd => Tool::Adbd,
+            Self::ApkTools => Tool::ApkTools,
+            Self::Claude => Tool::Claude,
+            Self::Grpcurl => Tool::Grpcurl,
+            Self::Namespaces => return network::probe().context("network namespaces are unavailable"),
+        };
+        tool.locate().map(drop)
+    }
+}
+
+/// Whether `CI=true`, which turns anything missing into a failure.
+pub fn in_ci() -> bool {
+    env::var_os("CI").is_some_and(|value| value == "true")
+}

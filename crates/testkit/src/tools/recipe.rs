@@ -1,0 +1,118 @@
+//! Which packages make up each tool.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::debian::{self, BACKPORTS, RELEASE};
+use super::{conda, npm};
+
+pub(super) const NATS_SERVER: Recipe = Recipe {
+    name: "nats-server",
+    program: "usr/sbin/nats-server",
+    sources: &[Source::Debian { suite: RELEASE, packages: &["nats-server"], under: "" }],
+};
+
+pub(super) const ADBD: Recipe = Recipe {
+    name: "adbd",
+    program: "usr/lib/android-sdk/platform-tools/adbd",
+    sources: &[
+        Source::Debian {
+            suite: BACKPORTS,
+            packages: &[
+                "adbd",
+                "android-libbase",
+                "android-libboringssl",
+                "android-libcutils",
+                "android-liblog",
+            ],
+            under: "",
+        },
+        Source::Debian {
+            suite: RELEASE,
+            packages: &["libbrotli1", "libbsd0", "libprotobuf32", "toybox"],
+            under: "",
+        },
+        // Kept apart because it links to older versions of the same libraries.
+        Source::Debian { suite: RELEASE, packages: AAPT, under: "aapt" },
+    ],
+};
+
+pub(super) const APK_TOOLS: Recipe = Recipe {
+    name: "apk-tools",
+    program: "usr/bin/aapt",
+    sources: &[
+        Source::Debian { suite: RELEASE, packages: AAPT, under: "" },
+        Source::Debian {
+            suite: RELEASE,
+            packages: &[
+                "android-framework-res",
+                "apksigner",
+                "libantlr3-runtime-java",
+                "libapksig-java",
+                "libguava-java",
+                "libjcommander-java",
+                "libsmali-java",
+                "libzopfli1",
+                "zipalign",
+            ],
+            under: "",
+        },
+    ],
+};
+
+pub(super) const CLAUDE: Recipe = Recipe {
+    name: "claude",
+    program: "claude",
+    sources: &[Source::Npm { package: "@anthropic-ai/claude-code", version: "2.1.358" }],
+};
+
+pub(super) const GRPCURL: Recipe =
+    Recipe { name: "grpcurl", program: "bin/grpcurl", sources: &[Source::Conda { package: "grpcurl" }] };
+
+/// `aapt` and those of its libraries that a minimal Debian lacks.
+const AAPT: &[&str] = &[
+    "aapt",
+    "android-libaapt",
+    "android-libandroidfw",
+    "android-libbacktrace",
+    "android-libbase",
+    "android-libcutils",
+    "android-liblog",
+    "android-libutils",
+    "android-libziparchive",
+    "libbsd0",
+    "libexpat1",
+    "libpng16-16",
+    "p7zip-full",
+];
+
+/// How to fill one tool's folder.
+pub(super) struct Recipe {
+    pub name: &'static str,
+    /// Where the main program ends up, relative to the folder.
+    pub program: &'static str,
+    sources: &'static [Source],
+}
+
+#[derive(Debug)]
+enum Source {
+    Debian { suite: &'static str, packages: &'static [&'static str], under: &'static str },
+    Npm { package: &'static str, version: &'static str },
+    Conda { package: &'static str },
+}
+
+impl Recipe {
+    /// Text that changes whenever the recipe would fetch something else.
+    pub fn stamp(&self) -> String {
+        format!("{:#?}\n", self.sources)
+    }
+
+    pub fn unpack_into(&self, folder: &Path) -> Result<()> {
+        self.sources.iter().try_for_each(|source| match *source {
+            Source::Debian { suite, packages, under } => debian::unpack(suite, packages, &folder.join(under)),
+            Source::Npm { package, version } => npm::unpack(package, version, folder),
+            Source::Conda { package } => conda::unpack(package, folder),
+        })
+    }
+}
