@@ -1,1 +1,40 @@
-//! Fleet's ids, states and rules, free of I/O.
+//! Fleet's ids, states and rules. Nothing here does I/O, reads a clock or draws entropy.
+//!
+//! [`Fleet`] is the controller's half of the rules and [`node::NodeState`] is a node's half. They speak
+//! the messages in [`protocol`], and each turns an input into a list of things for its shell to do.
+
+pub mod attempt;
+pub mod brief;
+pub mod decision;
+pub mod device;
+pub mod event;
+mod fleet;
+pub mod hash;
+pub mod id;
+pub mod input;
+pub mod limits;
+pub mod member;
+pub mod name;
+pub mod node;
+pub mod pattern;
+pub mod protocol;
+pub mod rejection;
+pub mod repo;
+pub mod task;
+pub mod text;
+
+pub use fleet::{Concern, Fleet, Node, Settings, Snapshot, Subject, Waiting};
+
+/// A value that doesn't have the form its type requires.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{text:?} is not {expected}")]
+pub struct Malformed {
+    text: String,
+    expected: &'static str,
+}
+
+impl Malformed {
+    pub fn new(text: &str, expected: &'static str) -> Self {
+        Self { text: text::clip(text, 80).into_owned(), expected }
+    }
+}

@@ -1,0 +1,116 @@
+//! One leased run of a task on one worker.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::hash::{CommitId, Digest};
+use crate::id::{AttemptId, MemberId, TaskId};
+use crate::member::Incarnation;
+use crate::name::Name;
+use crate::repo::Checkout;
+use crate::task::Engine;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub task: TaskId,
+    /// Counts a task's attempts from 1, for display only.
+    pub number: u32,
+    pub purpose: Purpose,
+    pub engine: Engine,
+    pub node: MemberId,
+    pub worker: Name,
+    /// The only start of its node that may begin it. Later ones may adopt it.
+    pub incarnation: Incarnation,
+    pub checkout: Option<Checkout>,
+    pub started: Timestamp,
+    pub state: AttemptState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    Work,
+    Check,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttemptState {
+    Current,
+    /// Its task has moved on, and its node has yet to confirm that it stopped. It keeps its slot till then.
+    Superseded {
+        outcome: Outcome,
+        detail: String,
+    },
+    Ended {
+        at: Timestamp,
+        outcome: Outcome,
+        detail: String,
+        work: Option<CommitId>,
+        artifacts: Vec<Artifact>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    Lost,
+    Cancelled,
+}
+
+/// A node's last word on an attempt. It is sent only once the hub has everything that it names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AttemptResult {
+    pub ending: Ending,
+    /// A commit of all that the session left, if it changed anything.
+    pub work: Option<CommitId>,
+    pub artifacts: Vec<Artifact>,
+}
+
+impl From<Ending> for AttemptResult {
+    fn from(ending: Ending) -> Self {
+        Self { ending, work: None, artifacts: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done {
+        summary: Option<String>,
+    },
+    /// The engine or the check failed. The first line says how, and any others are evidence.
+    Failed {
+        reason: String,
+    },
+    /// The machine failed it, through no fault of the work.
+    Lost {
+        reason: String,
+    },
+    /// It was told to stop.
+    Stopped,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    /// Its path in the workspace.
+    pub name: String,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+impl Artifact {
+    pub fn is_apk(&self) -> bool {
+        self.name.to_ascii_lowercase().ends_with(".apk")
+    }
+}
+
+/// Where the hub keeps an attempt's work, whatever became of the attempt.
+pub fn work_ref(attempt: AttemptId) -> String {
+    format!("refs/fleet/attempts/{attempt}")
+}

@@ -1,0 +1,51 @@
+//! The record of what happened, for `fleet watch`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::id::TaskId;
+use crate::name::Name;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub time: Timestamp,
+    pub kind: EventKind,
+    pub task: Option<TaskId>,
+    /// The name of the task, worker, repository or device that it is about.
+    pub name: Option<Name>,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum EventKind {
+    TaskSubmitted,
+    TaskRetried,
+    TaskSentBack,
+    TaskBlocked,
+    TaskUnblocked,
+    TaskDone,
+    TaskFailed,
+    TaskCancelled,
+    AttemptStarted,
+    AttemptSuperseded,
+    AttemptEnded,
+    MemberJoined,
+    WorkerOnline,
+    WorkerOffline,
+    WorkerRemoved,
+    RepoAdded,
+    RepoChanged,
+    BranchPushed,
+    DeviceAdded,
+    DeviceOnline,
+    DeviceOffline,
+    DeviceUnauthorised,
+    DeviceRemoved,
+    InstallQueued,
+    InstallStarted,
+    InstallDone,
+    InstallSuperseded,
+    InstallFailed,
+}

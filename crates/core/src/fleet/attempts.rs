@@ -1,0 +1,203 @@
+//! Starting, superseding and ending attempts.
+//!
+//! Only the result of a task's current attempt moves the task. Any other result is recorded, and that is all.
+
+use super::Fleet;
+use super::schedule::Demand;
+use crate::attempt::{Artifact, Attempt, AttemptResult, AttemptState, Ending, Outcome, Purpose};
+use crate::decision::Change;
+use crate::event::EventKind;
+use crate::hash::CommitId;
+use crate::id::{AttemptId, MemberId, TaskId};
+use crate::limits;
+use crate::protocol::{Assignment, Job, Order, Work};
+use crate::repo::Checkout;
+use crate::task::{Task, TaskState, WorkResult};
+use crate::text::headline;
+
+impl Fleet {
+    /// An attempt that its node has not yet reported as ended.
+    pub fn attempt(&self, id: AttemptId) -> Option<&Attempt> {
+        self.attempts.get(&id)
+    }
+
+    pub(super) fn start_attempt(&mut self, task: TaskId, node: MemberId, purpose: Purpose) {
+        let id = self.ids.next();
+        let (Some(task), Some(node)) = (self.tasks.get(&task), self.nodes.get(&node)) else { return };
+        let Some(incarnation) = node.incarnation() else { return };
+        let attempt = Attempt {
+            id,
+            task: task.id,
+            number: task.attempts + 1,
+            purpose,
+            engine: Demand::of(task, purpose).engine,
+            node: node.id,
+            worker: node.name.clone(),
+            incarnation,
+            checkout: self.checkout_for(task),
+            started: self.now,
+            state: AttemptState::Current,
+        };
+
+        self.update(attempt.task, |task| {
+            task.attempts += 1;
+            match &mut task.state {
+                TaskState::Checking { attempt, .. } => *attempt = Some(id),
+                state => *state = TaskState::Running { attempt: id },
+            }
+        });
+        self.record_for(attempt.task, EventKind::AttemptStarted, describe(&attempt));
+        self.save(Change::Attempt(Box::new(attempt.clone())));
+        self.lease(attempt);
+        self.send_assignment(id);
+    }
+
+    fn checkout_for(&self, task: &Task) -> Option<Checkout> {
+        let target = task.target.clone()?;
+        let commit = match &task.state {
+            TaskState::Checking { candidate, .. } => candidate.commit,
+            _ => task.work.or_else(|| self.tip(&target))?,
+        };
+        Some(Checkout { target, commit })
+    }
+
+    pub(super) fn lease(&mut self, attempt: Attempt) {
+        if let Some(node) = self.nodes.get_mut(&attempt.node) {
+            node.leases.insert(attempt.id, attempt.purpose);
+        }
+        self.attempts.insert(attempt.id, attempt);
+    }
+
+    pub(super) fn send_assignment(&mut self, id: AttemptId) {
+        let Some(attempt) = self.attempts.get(&id) else { return };
+        let Some(task) = self.tasks.get(&attempt.task) else { return };
+        let job = match attempt.purpose {
+            Purpose::Check => Job::Check { commands: self.checks(task) },
+            Purpose::Work => Job::Work(Work {
+                engine: task.spec.engine,
+                model: task.spec.model.clone(),
+                goal: task.spec.goal.clone(),
+                feedback: task.feedback.clone(),
+                checks: self.checks(task),
+                artifacts: task.spec.artifacts.clone(),
+            }),
+        };
+        let assignment = Assignment {
+            attempt: id,
+            number: attempt.number,
+            task: task.id,
+            worker: attempt.worker.clone(),
+            checkout: attempt.checkout.clone(),
+            timeout: task.spec.timeout,
+            job,
+        };
+        self.order(attempt.node, Order::Start(Box::new(assignment)));
+    }
+
+    /// Takes a current attempt from its task, whose next state is the caller's business.
+    pub(super) fn supersede(&mut self, id: AttemptId, outcome: Outcome, detail: &str) {
+        let Some(attempt) = self.attempts.get_mut(&id) else { return };
+        attempt.state = AttemptState::Superseded { outcome, detail: detail.into() };
+        let attempt = attempt.clone();
+
+        self.record_for(
+            attempt.task,
+            EventKind::AttemptSuperseded,
+            format!("{}: {detail}", describe(&attempt)),
+        );
+        self.order(attempt.node, Order::Stop { attempt: id });
+        self.save(Change::Attempt(Box::new(attempt)));
+    }
+
+    pub(super) fn finished(&mut self, from: MemberId, id: AttemptId, result: AttemptResult) {
+        if self.attempts.get(&id).is_some_and(|attempt| attempt.node == from) {
+            self.end_attempt(id, result);
+        }
+        self.order(from, Order::Release { attempt: id });
+    }
+
+    pub(super) fn end_attempt(&mut self, id: AttemptId, result: AttemptResult) {
+        let Some(mut attempt) = self.attempts.remove(&id) else { return };
+        if let Some(node) = self.nodes.get_mut(&attempt.node) {
+            node.leases.remove(&id);
+        }
+
+        let was_current = attempt.state == AttemptState::Current;
+        let (outcome, detail) = match (&attempt.state, &result.ending) {
+            (AttemptState::Superseded { outcome, detail }, _) => (*outcome, detail.clone()),
+            (_, Ending::Done { .. }) => (Outcome::Succeeded, String::new()),
+            (_, Ending::Failed { reason }) => (Outcome::Failed, reason.clone()),
+            (_, Ending::Lost { reason }) => (Outcome::Lost, reason.clone()),
+            (_, Ending::Stopped) => (Outcome::Lost, "it was stopped on its machine".into()),
+        };
+        self.record_for(attempt.task, EventKind::AttemptEnded, format!("{}: {outcome}", describe(&attempt)));
+
+        let AttemptResult { ending, work, artifacts } = result;
+        if was_current {
+            self.accept(&attempt, ending, &detail, work, &artifacts);
+        }
+        attempt.state = AttemptState::Ended { at: self.now, outcome, detail, work, artifacts };
+        self.save(Change::Attempt(Box::new(attempt)));
+    }
+
+    fn accept(
+        &mut self,
+        attempt: &Attempt,
+        end: Ending,
+        detail: &str,
+        work: Option<CommitId>,
+        files: &[Artifact],
+    ) {
+        let id = attempt.task;
+        if let (Purpose::Work, Some(task)) = (attempt.purpose, self.tasks.get_mut(&id)) {
+            task.work = work.or(task.work);
+        }
+
+        match (attempt.purpose, end) {
+            (Purpose::Work, Ending::Done { summary }) => self.accept_work(attempt, summary, files),
+            (Purpose::Work, Ending::Failed { reason }) => self.retry(id, reason),
+            (Purpose::Check, Ending::Done { .. }) => self.land(id),
+            (Purpose::Check, Ending::Failed { reason }) => self.reject_result(id, &reason),
+            (_, Ending::Lost { .. } | Ending::Stopped) => self.recover(id, detail),
+        }
+    }
+
+    fn accept_work(&mut self, attempt: &Attempt, summary: Option<String>, artifacts: &[Artifact]) {
+        let Some(task) = self.tasks.get_mut(&attempt.task) else { return };
+        task.summary = summary;
+        let (id, commit, own_check) = (task.id, task.work, task.spec.check.is_some());
+        let devices = task.spec.install_on.clone();
+
+        if !devices.is_empty() && !artifacts.iter().any(Artifact::is_apk) {
+            return self.retry(id, "none of its artifacts is an APK, so there is nothing to install".into());
+        }
+        self.deliver_build(id, &devices, artifacts);
+
+        if commit.is_none() && !own_check {
+            return self.complete(id, None);
+        }
+        let result = WorkResult { attempt: attempt.id, worker: attempt.worker.clone(), commit };
+        self.update(id, |task| task.state = TaskState::Queued { result });
+    }
+
+    /// A machine lost the task's current attempt. That costs no retry, but it can't go on for ever.
+    pub(super) fn recover(&mut self, id: TaskId, reason: &str) {
+        if self.tasks.get(&id).is_some_and(|task| task.spent.losses + 1 >= limits::LOSSES) {
+            let reason = format!("lost {} attempts; the last because {reason}", limits::LOSSES);
+            return self.block(id, reason);
+        }
+
+        self.record_for(id, EventKind::TaskRetried, headline(reason));
+        self.update(id, |task| {
+            task.spent.losses += 1;
+            match &mut task.state {
+                TaskState::Checking { attempt, .. } => *attempt = None,
+                state => *state = TaskState::Ready,
+            }
+        });
+    }
+}
+
+fn describe(attempt: &Attempt) -> String {
+    format!("{} #{} on {}", attempt.purpose, attempt.number, attempt.worker)
+}

@@ -1,0 +1,216 @@
+//! Which nodes are there, and bringing what each holds into line with what it should hold.
+//!
+//! Silence is not death: a silent node gets no new work, but keeps what it has until that has waited
+//! `reassign_after` and another node can take it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Fleet;
+use super::schedule::Demand;
+use crate::attempt::{AttemptState, Ending, Outcome, Purpose};
+use crate::decision::Change;
+use crate::event::EventKind;
+use crate::id::{AttemptId, MemberId};
+use crate::limits;
+use crate::member::{Incarnation, Member, Profile, Registration};
+use crate::name::Name;
+use crate::protocol::{FromNode, Holding, Order, Phase, Report, VERSION};
+use crate::rejection::{Kind, Rejection};
+use crate::task::Status;
+
+/// Inputs come every tick, so a longer gap means that the controller slept or its clock jumped.
+const LONGEST_GAP: SignedDuration = SignedDuration::from_secs(3);
+
+#[derive(Debug)]
+pub struct Node {
+    pub id: MemberId,
+    pub name: Name,
+    /// When it last spoke, if it has since the controller started.
+    pub heard: Option<Timestamp>,
+    pub(super) registration: Option<Registration>,
+    pub(super) leases: BTreeMap<AttemptId, Purpose>,
+    pub(super) uploading: BTreeSet<AttemptId>,
+    online: bool,
+    last_report: u64,
+}
+
+impl Node {
+    pub(super) fn new(member: &Member) -> Self {
+        Self {
+            id: member.id,
+            name: member.name.clone(),
+            heard: None,
+            registration: None,
+            leases: BTreeMap::new(),
+            uploading: BTreeSet::new(),
+            online: false,
+            last_report: 0,
+        }
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.online
+    }
+
+    pub fn profile(&self) -> Option<&Profile> {
+        self.registration.as_ref().map(|registration| &registration.profile)
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = AttemptId> {
+        self.leases.keys().copied()
+    }
+
+    pub(super) fn incarnation(&self) -> Option<Incarnation> {
+        self.registration.as_ref().map(|registration| registration.incarnation)
+    }
+
+    pub(super) fn free_slots(&self, purpose: Purpose) -> usize {
+        let slots = match purpose {
+            Purpose::Work => self.profile().map_or(0, |profile| profile.slots as usize),
+            Purpose::Check => 1,
+        };
+        slots.saturating_sub(self.leases.values().filter(|held| **held == purpose).count())
+    }
+}
+
+impl Fleet {
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values()
+    }
+
+    pub(super) fn node_named(&self, name: &Name) -> Result<&Node, Rejection> {
+        let known = self.nodes().map(|node| node.name.as_str());
+        let found = self.nodes().find(|node| node.name == *name);
+        found.ok_or_else(|| Rejection::unknown(Kind::Worker, name.as_str(), known))
+    }
+
+    pub(super) fn advance_clock(&mut self, now: Timestamp) {
+        if now.duration_since(self.now).abs() > LONGEST_GAP {
+            self.listening_since = now;
+            self.nodes.values_mut().for_each(|node| node.heard = node.heard.map(|heard| heard.min(now)));
+        }
+        self.now = now;
+    }
+
+    fn silence(&self, node: &Node) -> SignedDuration {
+        self.now
+            .duration_since(node.heard.map_or(self.listening_since, |heard| heard.max(self.listening_since)))
+    }
+
+    pub(super) fn notice_silence(&mut self) {
+        let is_gone = |node: &&Node| node.online && self.silence(node) >= limits::OFFLINE_AFTER;
+        for id in self.nodes().filter(is_gone).map(|node| node.id).collect::<Vec<_>>() {
+            self.set_online(id, false);
+        }
+    }
+
+    fn set_online(&mut self, id: MemberId, online: bool) {
+        let Some(node) = self.nodes.get_mut(&id).filter(|node| node.online != online) else { return };
+        node.online = online;
+        let name = node.name.clone();
+        self.record(if online { EventKind::WorkerOnline } else { EventKind::WorkerOffline }, &name, "");
+    }
+
+    pub(super) fn move_stranded_attempts(&mut self) {
+        let is_overdue = |node: &&Node| !node.online && self.silence(node) >= self.settings.reassign_after;
+        let stranded: Vec<_> = self.nodes().filter(is_overdue).flat_map(Node::attempts).collect();
+
+        for id in stranded {
+            let Some(attempt) = self.attempts.get(&id).filter(|it| it.state == AttemptState::Current) else {
+                continue;
+            };
+            let Some(task) = self.tasks.get(&attempt.task) else { continue };
+            let (task, purpose, demand) = (task.id, attempt.purpose, Demand::of(task, attempt.purpose));
+            let Some(taker) = self.free_node(&demand, purpose) else { continue };
+
+            let reason = format!("{} went silent", attempt.worker);
+            self.supersede(id, Outcome::Lost, &reason);
+            self.recover(task, &reason);
+            if self.tasks.get(&task).is_some_and(|task| task.state.status() != Status::Blocked) {
+                self.start_attempt(task, taker, purpose);
+            }
+        }
+    }
+
+    pub(super) fn receive(&mut self, from: MemberId, message: FromNode) {
+        let FromNode { incarnation, seq, report } = message;
+        if let Err(answer) = self.admit_start(from, incarnation, &report) {
+            return self.order_start(from, incarnation, answer);
+        }
+        let Some(node) = self.nodes.get_mut(&from).filter(|node| seq > node.last_report) else { return };
+        node.last_report = seq;
+        node.heard = Some(self.now);
+        self.set_online(from, true);
+
+        match report {
+            Report::Hello { holding, .. } => {
+                self.order(from, Order::Welcome);
+                self.reconcile(from, incarnation, holding);
+            }
+            Report::Heartbeat { holding } => self.reconcile(from, incarnation, holding),
+            Report::Finished { attempt, result } => self.finished(from, attempt, result),
+            Report::Delivered { delivery, outcome } => self.delivered(from, delivery, outcome),
+        }
+    }
+
+    /// Lets one start of a node speak at a time. A later start displaces an earlier one at once; any other
+    /// (a copied or restored folder) must wait until the admitted one has gone silent.
+    fn admit_start(&mut self, id: MemberId, incarnation: Incarnation, report: &Report) -> Result<(), Order> {
+        let refuse = |reason: &str| Err(Order::Refuse { reason: reason.into() });
+        let Some(node) = self.nodes.get(&id) else { return refuse("it was removed from the fleet") };
+        match node.incarnation() {
+            Some(admitted) if admitted == incarnation => return Ok(()),
+            Some(admitted)
+                if admitted.number >= incarnation.number && self.silence(node) < limits::OFFLINE_AFTER =>
+            {
+                return refuse("another process is running with its identity");
+            }
+            _ => {}
+        }
+
+        let Report::Hello { version, profile, .. } = report else { return Err(Order::Identify) };
+        if *version != VERSION {
+            let older = if *version < VERSION { "this machine" } else { "the controller" };
+            return refuse(&format!("it speaks protocol {version}, not {VERSION}; upgrade Fleet on {older}"));
+        }
+
+        let registration = Registration { node: id, incarnation, profile: profile.clone() };
+        self.save(Change::Registration(registration.clone()));
+        if let Some(node) = self.nodes.get_mut(&id) {
+            node.registration = Some(registration);
+            node.last_report = 0;
+        }
+        Ok(())
+    }
+
+    fn reconcile(&mut self, id: MemberId, incarnation: Incarnation, holding: Holding) {
+        let Some(node) = self.nodes.get_mut(&id) else { return };
+        let uploading = holding.attempts.iter().filter(|(_, phase)| **phase == Phase::Uploading);
+        node.uploading = uploading.map(|(attempt, _)| *attempt).collect();
+
+        let mut concerned: BTreeSet<_> = node.attempts().collect();
+        concerned.extend(holding.attempts.keys());
+        for attempt in concerned {
+            self.reconcile_attempt(id, incarnation, attempt, holding.attempts.get(&attempt).copied());
+        }
+        self.reconcile_phones(id, incarnation, holding);
+    }
+
+    fn reconcile_attempt(&mut self, node: MemberId, start: Incarnation, id: AttemptId, held: Option<Phase>) {
+        let leased = self.attempts.get(&id).filter(|attempt| attempt.node == node);
+        let is_wanted = leased.is_some_and(|attempt| attempt.state == AttemptState::Current);
+
+        match (leased, held) {
+            // An earlier start may have begun it, so it is never sent again.
+            (Some(attempt), None) if attempt.incarnation != start => {
+                let reason = format!("{} restarted without it", attempt.worker);
+                self.end_attempt(id, Ending::Lost { reason }.into());
+            }
+            (_, None) if is_wanted => self.send_assignment(id),
+            (_, None | Some(Phase::Running)) if !is_wanted => self.order(node, Order::Stop { attempt: id }),
+            _ => {}
+        }
+    }
+}

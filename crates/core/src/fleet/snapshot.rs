@@ -1,0 +1,77 @@
+//! Rebuilds a [`Fleet`] from what its decisions saved.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+
+use super::{Fleet, Lane, Node, Phone, ReadyQueue, Settings};
+use crate::attempt::Attempt;
+use crate::decision::Decision;
+use crate::device::{Delivery, Device};
+use crate::id::{Epoch, IdSource};
+use crate::member::{Invitation, Member, Registration, Role};
+use crate::protocol::Stamp;
+use crate::repo::{Branch, Repo};
+use crate::task::{Status, Task};
+
+/// The saved records, without finished tasks, attempts and deliveries.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub epoch: Epoch,
+    /// Higher than at any earlier start in this epoch.
+    pub term: u64,
+    /// The highest `seq` of any task or delivery, finished or not.
+    pub last_seq: u64,
+    /// How many tasks are in each state, finished or not.
+    pub counts: BTreeMap<Status, u64>,
+    pub members: Vec<Member>,
+    pub registrations: Vec<Registration>,
+    pub invitations: Vec<Invitation>,
+    pub repos: Vec<Repo>,
+    pub branches: Vec<Branch>,
+    pub devices: Vec<Device>,
+    pub deliveries: Vec<Delivery>,
+    pub tasks: Vec<Task>,
+    pub attempts: Vec<Attempt>,
+}
+
+impl Fleet {
+    /// The first decision asks again for every ref move that was promised and not confirmed.
+    pub fn restore(snapshot: Snapshot, settings: Settings, seed: u64, now: Timestamp) -> Self {
+        let nodes = snapshot.members.iter().filter(|member| member.role == Role::Node);
+        let mut fleet = Self {
+            settings,
+            ids: IdSource::new(seed),
+            stamp: Stamp { epoch: snapshot.epoch, term: snapshot.term, seq: 0 },
+            last_seq: snapshot.last_seq,
+            now,
+            listening_since: now,
+            nodes: nodes.map(|member| (member.id, Node::new(member))).collect(),
+            members: snapshot.members.into_iter().map(|member| (member.id, member)).collect(),
+            invitations: snapshot.invitations.into_iter().map(|it| (it.secret, it)).collect(),
+            repos: snapshot.repos.into_iter().map(|repo| (repo.id, repo)).collect(),
+            lanes: snapshot.branches.into_iter().map(|it| (it.target.clone(), Lane::new(it))).collect(),
+            phones: snapshot.devices.into_iter().map(|it| (it.name.clone(), Phone::new(it))).collect(),
+            tasks: HashMap::new(),
+            attempts: HashMap::new(),
+            ready: ReadyQueue::default(),
+            counts: snapshot.counts,
+            decision: Decision::default(),
+        };
+
+        for registration in snapshot.registrations {
+            if let Some(node) = fleet.nodes.get_mut(&registration.node) {
+                node.registration = Some(registration);
+            }
+        }
+        for delivery in snapshot.deliveries {
+            if let Some(phone) = fleet.phones.get_mut(&delivery.device) {
+                phone.queue.insert(delivery.seq, delivery);
+            }
+        }
+        snapshot.tasks.into_iter().for_each(|task| fleet.shelve(task));
+        snapshot.attempts.into_iter().for_each(|attempt| fleet.lease(attempt));
+        fleet.decision.effects = fleet.lanes.values().filter_map(Lane::promised_move).collect();
+        fleet
+    }
+}

@@ -1,0 +1,98 @@
+//! Who belongs to a fleet, how they got in, and what a node can do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::hash::Digest;
+use crate::id::MemberId;
+use crate::name::Name;
+use crate::task::Engine;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub id: MemberId,
+    pub name: Name,
+    pub role: Role,
+    /// The fingerprint by which its connections are recognised.
+    pub certificate: Digest,
+    /// Whether it lives in the controller's own folder.
+    pub founder: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Operator,
+    Node,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Invitation {
+    /// The secret's digest. The secret itself is never stored.
+    pub secret: Digest,
+    pub role: Role,
+    pub expires: Timestamp,
+    pub spent: bool,
+}
+
+/// One start of a node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Incarnation {
+    /// Counts the starts of the node's folder, so that a later start outranks an earlier one.
+    pub number: u64,
+    /// Tells apart two copies of one folder.
+    pub nonce: u32,
+}
+
+/// A node's admitted start, and what it said of itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Registration {
+    pub node: MemberId,
+    pub incarnation: Incarnation,
+    pub profile: Profile,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub version: String,
+    pub os: String,
+    pub arch: String,
+    pub cores: u32,
+    /// How many agents it runs at once. Unless that is zero, it has one more slot for checks.
+    pub slots: u32,
+    /// Its toolchains and its owner's labels.
+    pub labels: BTreeMap<String, String>,
+    /// The engines that started when it tried them.
+    pub engines: BTreeSet<Engine>,
+    pub sandbox: Sandbox,
+}
+
+impl Profile {
+    pub fn takes_work(&self) -> bool {
+        self.slots > 0 && self.sandbox != Sandbox::Unavailable
+    }
+
+    /// Whether it has the label `KEY` or `KEY=VALUE`.
+    pub fn has(&self, need: &str) -> bool {
+        match need.split_once('=') {
+            Some((key, value)) => self.labels.get(key).is_some_and(|own| own == value),
+            None => self.labels.contains_key(need),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Sandbox {
+    #[strum(to_string = "landlock (ABI {abi})")]
+    Landlock { abi: u32 },
+    /// Its owner turned it off.
+    Off,
+    /// The system has none, so the node takes no work.
+    #[default]
+    Unavailable,
+}

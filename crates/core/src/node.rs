@@ -1,0 +1,220 @@
+//! A node's half of the protocol.
+//!
+//! It guarantees that an attempt starts at most once however often it is ordered, and that a result is
+//! repeated until the controller has committed it and only then forgotten.
+
+use std::collections::BTreeMap;
+
+use crate::attempt::{AttemptResult, Ending};
+use crate::device::{Contact, Device, InstallOutcome};
+use crate::id::{AttemptId, DeliveryId};
+use crate::member::{Incarnation, Profile};
+use crate::protocol::{Assignment, FromNode, Holding, Install, Order, Phase, Report, Stamp, ToNode, VERSION};
+
+#[derive(Debug)]
+pub enum NodeInput {
+    /// The bus is up, for the first time or again.
+    Connected,
+    /// A [heartbeat period](crate::limits::HEARTBEAT) has passed.
+    Tick,
+    Message(ToNode),
+    Uploading(AttemptId),
+    Finished(AttemptId, AttemptResult),
+    Seen(Device, Contact),
+    Delivered(DeliveryId, InstallOutcome),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum NodeAction {
+    Send(FromNode),
+    Start(Box<Assignment>),
+    Stop(AttemptId),
+    /// Delete the attempt's files.
+    Forget(AttemptId),
+    Watch(Vec<Device>),
+    Install(Install),
+    /// The controller has admitted this start, for the first time or again.
+    Admitted,
+    Quit {
+        reason: String,
+    },
+}
+
+#[derive(Debug)]
+enum Held {
+    Open(Phase),
+    Finished(AttemptResult),
+}
+
+#[derive(Debug)]
+pub struct NodeState {
+    incarnation: Incarnation,
+    profile: Profile,
+    welcomed: bool,
+    sent: u64,
+    last_order: Option<Stamp>,
+    attempts: BTreeMap<AttemptId, Held>,
+    deliveries: BTreeMap<DeliveryId, Option<InstallOutcome>>,
+    devices: Vec<(Device, Contact)>,
+    actions: Vec<NodeAction>,
+}
+
+impl NodeState {
+    /// `adopted` are the attempts that earlier starts left on disk.
+    pub fn new(
+        incarnation: Incarnation,
+        profile: Profile,
+        adopted: impl IntoIterator<Item = AttemptId>,
+    ) -> Self {
+        Self {
+            incarnation,
+            profile,
+            welcomed: false,
+            sent: 0,
+            last_order: None,
+            attempts: adopted.into_iter().map(|id| (id, Held::Open(Phase::Running))).collect(),
+            deliveries: BTreeMap::new(),
+            devices: Vec::new(),
+            actions: Vec::new(),
+        }
+    }
+
+    pub fn handle(&mut self, input: NodeInput) -> Vec<NodeAction> {
+        match input {
+            NodeInput::Connected => self.introduce(),
+            NodeInput::Tick => self.report_everything(),
+            NodeInput::Message(message) => self.receive(message),
+            NodeInput::Uploading(attempt) => self.mark_uploading(attempt),
+            NodeInput::Finished(attempt, result) => self.finish(attempt, result),
+            NodeInput::Seen(device, contact) => self.note_contact(&device, contact),
+            NodeInput::Delivered(delivery, outcome) => {
+                self.deliveries.insert(delivery, Some(outcome.clone()));
+                self.send(Report::Delivered { delivery, outcome });
+            }
+        }
+        std::mem::take(&mut self.actions)
+    }
+
+    fn receive(&mut self, message: ToNode) {
+        let is_stale = self.last_order.is_some_and(|last| !message.stamp.follows(last));
+        if is_stale || message.incarnation != self.incarnation {
+            return;
+        }
+        self.last_order = Some(message.stamp);
+
+        match message.order {
+            Order::Welcome => {
+                self.welcomed = true;
+                self.actions.push(NodeAction::Admitted);
+            }
+            Order::Identify => self.introduce(),
+            Order::Refuse { reason } => self.actions.push(NodeAction::Quit { reason }),
+            Order::Start(assignment) => self.start(assignment),
+            Order::Stop { attempt } => self.stop(attempt),
+            Order::Release { attempt } => self.release(attempt),
+            Order::Watch { devices } => self.watch(devices),
+            Order::Install(install) => self.install(install),
+            Order::Receipt { delivery } => self.deliveries.retain(|id, end| *id != delivery || end.is_none()),
+        }
+    }
+
+    fn start(&mut self, assignment: Box<Assignment>) {
+        if !self.attempts.contains_key(&assignment.attempt) {
+            self.attempts.insert(assignment.attempt, Held::Open(Phase::Running));
+            self.actions.push(NodeAction::Start(assignment));
+        }
+    }
+
+    fn stop(&mut self, attempt: AttemptId) {
+        match self.attempts.get(&attempt) {
+            Some(Held::Open(Phase::Running)) => self.actions.push(NodeAction::Stop(attempt)),
+            Some(Held::Open(Phase::Uploading) | Held::Finished(_)) => {}
+            // Its start was lost, and is now too stale to be taken.
+            None => self.finish(attempt, Ending::Stopped.into()),
+        }
+    }
+
+    fn mark_uploading(&mut self, attempt: AttemptId) {
+        if let Some(Held::Open(phase)) = self.attempts.get_mut(&attempt) {
+            *phase = Phase::Uploading;
+        }
+    }
+
+    fn finish(&mut self, attempt: AttemptId, result: AttemptResult) {
+        self.attempts.insert(attempt, Held::Finished(result.clone()));
+        self.send(Report::Finished { attempt, result });
+    }
+
+    fn release(&mut self, attempt: AttemptId) {
+        if matches!(self.attempts.get(&attempt), Some(Held::Finished(_))) {
+            self.attempts.remove(&attempt);
+            self.actions.push(NodeAction::Forget(attempt));
+        }
+    }
+
+    fn watch(&mut self, devices: Vec<Device>) {
+        let known = std::mem::take(&mut self.devices);
+        let contact_of =
+            |device: &Device| known.iter().find(|(old, _)| old == device).map(|(_, c)| c.clone());
+        self.devices = devices.iter().map(|new| (new.clone(), contact_of(new).unwrap_or_default())).collect();
+        self.actions.push(NodeAction::Watch(devices));
+    }
+
+    fn note_contact(&mut self, device: &Device, contact: Contact) {
+        let Some((_, known)) = self.devices.iter_mut().find(|(watched, _)| watched == device) else { return };
+        if *known != contact {
+            *known = contact;
+            self.report_holding();
+        }
+    }
+
+    fn install(&mut self, install: Install) {
+        if !self.deliveries.contains_key(&install.delivery) {
+            self.deliveries.insert(install.delivery, None);
+            self.actions.push(NodeAction::Install(install));
+        }
+    }
+
+    fn introduce(&mut self) {
+        self.welcomed = false;
+        self.report_everything();
+    }
+
+    fn report_everything(&mut self) {
+        self.report_holding();
+
+        let results = self.attempts.iter().filter_map(|(&attempt, held)| match held {
+            Held::Finished(result) => Some(Report::Finished { attempt, result: result.clone() }),
+            Held::Open(_) => None,
+        });
+        let outcomes = self.deliveries.iter().filter_map(|(&delivery, outcome)| {
+            Some(Report::Delivered { delivery, outcome: outcome.clone()? })
+        });
+        for report in results.chain(outcomes).collect::<Vec<_>>() {
+            self.send(report);
+        }
+    }
+
+    fn report_holding(&mut self) {
+        let phase = |held: &Held| if let Held::Open(phase) = held { *phase } else { Phase::Uploading };
+        let holding = Holding {
+            attempts: self.attempts.iter().map(|(&id, held)| (id, phase(held))).collect(),
+            deliveries: self.deliveries.keys().copied().collect(),
+            devices: self.devices.clone(),
+        };
+        self.send(if self.welcomed {
+            Report::Heartbeat { holding }
+        } else {
+            Report::Hello { version: VERSION, profile: self.profile.clone(), holding }
+        });
+    }
+
+    fn send(&mut self, report: Report) {
+        self.sent += 1;
+        self.actions.push(NodeAction::Send(FromNode {
+            incarnation: self.incarnation,
+            seq: self.sent,
+            report,
+        }));
+    }
+}

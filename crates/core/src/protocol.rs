@@ -1,0 +1,166 @@
+//! What the controller and a node say to each other over the bus.
+//!
+//! The bus may lose, repeat, delay and reorder. Each side numbers its messages and drops any that is not
+//! newer than the last one it took, which leaves only loss; and each side repeats what matters until the
+//! other has committed it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use crate::attempt::{Artifact, AttemptResult, Purpose};
+use crate::device::{Contact, Device, InstallOutcome};
+use crate::id::{AttemptId, DeliveryId, Epoch, TaskId};
+use crate::member::{Incarnation, Profile};
+use crate::name::Name;
+use crate::pattern::Pattern;
+use crate::repo::Checkout;
+use crate::task::Engine;
+use crate::text::Text;
+
+/// Raised by any change that an older peer would misread.
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FromNode {
+    pub incarnation: Incarnation,
+    pub seq: u64,
+    pub report: Report,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// Takes the heartbeat's place from every connect until the controller answers [`Order::Welcome`].
+    Hello {
+        version: u32,
+        profile: Profile,
+        holding: Holding,
+    },
+    Heartbeat {
+        holding: Holding,
+    },
+    /// The done-event. Repeated until [`Order::Release`].
+    Finished {
+        attempt: AttemptId,
+        result: AttemptResult,
+    },
+    /// Repeated until [`Order::Receipt`].
+    Delivered {
+        delivery: DeliveryId,
+        outcome: InstallOutcome,
+    },
+}
+
+/// All that a node has been given and has not been released from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Holding {
+    pub attempts: BTreeMap<AttemptId, Phase>,
+    pub deliveries: BTreeSet<DeliveryId>,
+    pub devices: Vec<(Device, Contact)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Running,
+    /// Its session is over, and its result is on the node's disk.
+    Uploading,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToNode {
+    pub stamp: Stamp,
+    /// Any other start of the node ignores it.
+    pub incarnation: Incarnation,
+    pub order: Order,
+}
+
+/// An order's place among all that a controller has sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub epoch: Epoch,
+    /// Counts the controller's starts.
+    pub term: u64,
+    pub seq: u64,
+}
+
+impl Stamp {
+    pub fn follows(self, earlier: Self) -> bool {
+        self.epoch != earlier.epoch || (self.term, self.seq) > (earlier.term, earlier.seq)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Welcome,
+    /// The controller doesn't know this start of the node, and wants a hello.
+    Identify,
+    /// This start of the node won't be admitted, and must end.
+    Refuse {
+        reason: String,
+    },
+    Start(Box<Assignment>),
+    Stop {
+        attempt: AttemptId,
+    },
+    /// The attempt's result is committed, so the node may delete it.
+    Release {
+        attempt: AttemptId,
+    },
+    /// All the phones that the node reaches.
+    Watch {
+        devices: Vec<Device>,
+    },
+    Install(Install),
+    /// The delivery's outcome is committed.
+    Receipt {
+        delivery: DeliveryId,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub attempt: AttemptId,
+    pub number: u32,
+    pub task: TaskId,
+    pub worker: Name,
+    pub checkout: Option<Checkout>,
+    pub timeout: SignedDuration,
+    pub job: Job,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Work(Work),
+    Check { commands: Vec<String> },
+}
+
+impl Job {
+    pub fn purpose(&self) -> Purpose {
+        match self {
+            Self::Work(_) => Purpose::Work,
+            Self::Check { .. } => Purpose::Check,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub engine: Engine,
+    pub model: Option<String>,
+    pub goal: Text,
+    pub feedback: Option<String>,
+    pub checks: Vec<String>,
+    pub artifacts: Vec<Pattern>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Install {
+    pub delivery: DeliveryId,
+    pub device: Device,
+    pub artifact: Artifact,
+}

@@ -1,0 +1,55 @@
+//! Text of any length, held and shown within bounds.
+
+use std::borrow::Cow;
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use crate::hash::Digest;
+
+/// Short text travels with its task. Long text stays in the blob store, out of memory and off the bus.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Text {
+    Inline(String),
+    Blob(Digest),
+}
+
+impl Text {
+    pub const LONGEST_INLINE: usize = 2048;
+}
+
+/// The start of `text`, in about `bytes` bytes.
+pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
+}
+
+/// The first line that says anything, short enough for a table or a commit's subject.
+pub fn headline(text: &str) -> String {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    let line = line.replace(char::is_control, " ");
+    match line.char_indices().nth(72) {
+        Some((end, _)) => clip(&line, end).into_owned(),
+        None => line,
+    }
+}
+
+/// A duration in its largest whole unit: `45s`, `3m`, `2h`, `5d`.
+pub fn roughly(duration: SignedDuration) -> String {
+    match duration.as_secs().max(0) {
+        s @ ..60 => format!("{s}s"),
+        s @ ..3600 => format!("{}m", s / 60),
+        s @ ..172_800 => format!("{}h", s / 3600),
+        s => format!("{}d", s / 86_400),
+    }
+}
+
+/// A size in its largest unit: `512 B`, `16 KiB`, `17.5 MiB`.
+pub fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(3);
+    let scaled = format!("{:.1}", bytes as f64 / f64::from(1 << (10 * power)));
+    format!("{} {}", scaled.trim_end_matches(".0"), ["B", "KiB", "MiB", "GiB"][power as usize])
+}
