@@ -1,1 +1,19 @@
-//! Fleet's gRPC API.
+//! Fleet's gRPC API, generated from the `.proto` files of `fleet.v1`.
+
+mod json;
+
+pub use generated::*;
+pub use json::{from_timestamp, to_timestamp};
+
+#[allow(clippy::all, clippy::wildcard_imports, unused_qualifications, reason = "generated code")]
+mod generated {
+    tonic::include_proto!("fleet.v1");
+}
+
+/// What gRPC reflection serves.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The trailer in which a refusal says what to do next.
+pub const HINT_KEY: &str = "fleet-hint-bin";
+/// The header in which `Watch` says where its stream starts.
+pub const CURSOR_KEY: &str = "fleet-cursor";

@@ -1,0 +1,81 @@
+//! Generates the API's types without `protoc`, and teaches them the JSON that `--json` prints.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use prost::Message;
+use prost_types::DescriptorProto;
+use prost_types::field_descriptor_proto::Type;
+use tonic_prost_build::Builder;
+
+/// The messages that commands print.
+const PRINTED: &[&str] = &[
+    "Artifact",
+    "Attempt",
+    "Concern",
+    "Deliveries",
+    "Delivery",
+    "Device",
+    "Event",
+    "FleetStatus",
+    "InviteReply",
+    "Repo",
+    "Session",
+    "SubmitReply",
+    "TaskDetail",
+    "TaskState",
+    "TaskSummary",
+    "WaitReply",
+    "Worker",
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=fleet");
+    let files = protox::compile(["fleet/v1/fleet.proto"], ["."])?;
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), files.encode_to_vec())?;
+
+    let mut builder = tonic_prost_build::configure()
+        .build_transport(false)
+        .bytes(".")
+        .btree_map(".")
+        .field_attribute(".fleet.v1.TaskDetail.task", "#[serde(flatten)]")
+        .field_attribute("Concern.subject", "#[serde(flatten)]");
+    for name in PRINTED {
+        let derive = r#"#[derive(serde::Serialize)] #[serde(rename_all = "snake_case")]"#;
+        builder = builder.type_attribute(format!(".fleet.v1.{name}"), derive);
+    }
+    for name in
+        ["TaskState", "Attempt.Purpose", "Attempt.Outcome", "Worker.State", "Device.State", "Delivery.State"]
+    {
+        let derive = r#"#[derive(strum::Display, strum::EnumString)] #[strum(serialize_all = "snake_case")]"#;
+        builder = builder.enum_attribute(format!(".fleet.v1.{name}"), derive);
+    }
+    for message in files.file.iter().flat_map(|file| &file.message_type) {
+        if PRINTED.contains(&message.name()) {
+            builder = print_readably(builder, message);
+        }
+    }
+    Ok(builder.compile_fds(files)?)
+}
+
+/// Prints the message's enums as words and its times in RFC 3339.
+fn print_readably(builder: Builder, message: &DescriptorProto) -> Builder {
+    message.field.iter().fold(builder, |builder, field| {
+        let function = match (field.r#type(), field.type_name()) {
+            (Type::Message, ".google.protobuf.Timestamp") => "time".into(),
+            (Type::Enum, name) => format!("word::<{}, _>", rust_path(name)),
+            _ => return builder,
+        };
+        let attribute = format!(r#"#[serde(serialize_with = "crate::json::{function}")]"#);
+        builder.field_attribute(format!(".fleet.v1.{}.{}", message.name(), field.name()), attribute)
+    })
+}
+
+/// `.fleet.v1.Worker.State` is `worker::State`.
+fn rust_path(name: &str) -> String {
+    match name.trim_start_matches(".fleet.v1.").split_once('.') {
+        Some((parent, name)) => format!("{}::{name}", parent.to_lowercase()),
+        None => name.trim_start_matches(".fleet.v1.").into(),
+    }
+}
