@@ -1,1 +1,50 @@
-//! The only place that runs git.
+//! The only place that runs `git`.
+//!
+//! In Fleet's own repositories git runs with none of the machine's settings, hooks or environment, and what
+//! it writes is synced before the call returns.
+
+mod bundle;
+mod checkout;
+mod merge;
+mod repository;
+mod run;
+mod sample;
+mod workspace;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use bundle::Scrutiny;
+pub use checkout::{Checkout, REMOTE};
+pub use repository::Repository;
+pub use run::require_version;
+pub use sample::Sample;
+pub use workspace::{Workspace, wipe};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git is not installed, or not on PATH")]
+    Missing,
+    #[error("git {found} is too old: this needs {}.{} or later", needed.0, needed.1)]
+    TooOld { found: String, needed: (u32, u32) },
+    #[error("{} is not in a git repository", .0.display())]
+    NotARepository(PathBuf),
+    #[error("git {command} failed: {message}")]
+    Failed { command: String, message: String },
+    #[error("git gave an unexpected answer: {0}")]
+    Unexpected(#[from] fleet_core::Malformed),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    /// What to do next.
+    pub fn hint(&self) -> Option<&'static str> {
+        match self {
+            Self::Missing => Some("install it with the system's package manager, as in `apt install git`"),
+            Self::TooOld { .. } => Some("install a newer one; https://git-scm.com/downloads lists the ways"),
+            Self::NotARepository(_) => Some("name a folder that `git clone` or `git init` made"),
+            Self::Failed { .. } | Self::Unexpected(_) | Self::Io(_) => None,
+        }
+    }
+}

@@ -1,1 +1,17 @@
-//! A machine's identity and its connections to the controller.
+//! What every machine in a fleet has: its folder, its identity, and its two connections to the controller.
+
+pub mod bus;
+pub mod child;
+pub mod client;
+pub mod config;
+pub mod crypto;
+pub mod disk;
+pub mod enrol;
+mod error;
+pub mod home;
+pub mod identity;
+pub mod tls;
+pub mod token;
+pub mod transfer;
+
+pub use error::Error;

@@ -1,0 +1,63 @@
+//! Commits on the move, as git bundles.
+//!
+//! A bundle's header is written for a person who needs `git fetch FILE`. Fleet itself takes only the pack
+//! that follows it, so a bundle can never choose which ref it moves.
+
+use std::io::{Seek, Write};
+
+use fleet_core::hash::CommitId;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
+use crate::{Error, Repository};
+
+const LONGEST_HEADER: u64 = 16 << 20;
+
+/// How closely the objects of an incoming bundle are read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// People's history may have oddities that git has long since stopped making.
+    Lenient,
+    /// Every object must be well formed.
+    Strict,
+}
+
+impl Repository {
+    /// Writes all that `tips` reach and `bases` don't, and rewinds the file.
+    pub async fn bundle(
+        &self,
+        tips: &[CommitId],
+        bases: &[CommitId],
+        file: &mut std::fs::File,
+    ) -> Result<(), Error> {
+        let needs: String = bases.iter().map(|base| format!("-{base}\n")).collect();
+        let gives: String = tips.iter().map(|tip| format!("{tip} refs/heads/{tip:.12}\n")).collect();
+        file.write_all(format!("# v2 git bundle\n{needs}{gives}\n").as_bytes())?;
+
+        let wanted = tips.iter().map(|tip| format!("{tip}\n"));
+        let revisions: String = wanted.chain(bases.iter().map(|base| format!("^{base}\n"))).collect();
+        let pack =
+            self.git("pack-objects").args(["--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"]);
+        pack.write_to(file.try_clone()?).feed(revisions.as_bytes()).await?;
+        Ok(file.rewind()?)
+    }
+
+    /// Takes a bundle's objects, and moves no ref.
+    pub async fn unbundle(
+        &self,
+        mut bundle: impl AsyncBufRead + Unpin,
+        scrutiny: Scrutiny,
+    ) -> Result<(), Error> {
+        let mut header = (&mut bundle).take(LONGEST_HEADER);
+        while header.read_until(b'\n', &mut Vec::new()).await? > 1 {}
+
+        let strict = (scrutiny == Scrutiny::Strict).then_some("--strict");
+        self.git("index-pack").args(["--stdin", "--fix-thin"]).args(strict).feed(bundle).await?;
+        self.sync(["objects/pack"]).await
+    }
+
+    /// Fails unless `tip` is a commit and the repository has all that it reaches.
+    pub async fn verify_complete(&self, tip: CommitId, base: Option<CommitId>) -> Result<(), Error> {
+        let walk = self.git("rev-list").args(["--quiet", "--objects"]).arg(format!("{tip}^{{commit}}"));
+        walk.args(base.map(|base| format!("^{base}"))).bytes().await.map(drop)
+    }
+}

@@ -1,0 +1,74 @@
+//! A person's own checkout. Fleet reads it and adds a remote to it, and never touches its files.
+
+use std::path::{Path, PathBuf};
+
+use fleet_core::hash::CommitId;
+use fleet_core::name::Name;
+
+use crate::{Error, Repository};
+
+/// The name of the remote, and of its transport.
+pub const REMOTE: &str = "fleet";
+
+#[derive(Debug)]
+pub struct Checkout(Repository);
+
+impl Checkout {
+    /// The checkout that `folder` is in.
+    pub async fn containing(folder: &Path) -> Result<Self, Error> {
+        match Repository::personal(folder).git("rev-parse").arg("--show-toplevel").text().await {
+            Ok(root) => Ok(Self(Repository::personal(PathBuf::from(root)))),
+            Err(Error::Failed { message, .. }) if !message.contains("dubious ownership") => {
+                Err(Error::NotARepository(std::path::absolute(folder)?))
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.0
+    }
+
+    /// The current branch, unless the head is detached.
+    pub async fn branch(&self) -> Result<Option<String>, Error> {
+        let name = self.0.git("branch").arg("--show-current").text().await?;
+        Ok(Some(name).filter(|name| !name.is_empty()))
+    }
+
+    pub async fn is_shallow(&self) -> Result<bool, Error> {
+        Ok(self.0.git("rev-parse").arg("--is-shallow-repository").text().await? == "true")
+    }
+
+    pub async fn has_uncommitted_changes(&self) -> Result<bool, Error> {
+        let status = self.0.git("status").args(["--porcelain", "--untracked-files=normal"]);
+        Ok(!status.bytes().await?.is_empty())
+    }
+
+    /// How many commits the head has that neither `tip` nor any earlier fetch from the hub does.
+    pub async fn commits_ahead_of(&self, tip: CommitId) -> Result<u64, Error> {
+        let count = self.0.git("rev-list").args(["--count", "--ignore-missing", "HEAD", "--not"]);
+        let count = count.arg(tip.to_string()).arg(format!("--remotes={REMOTE}")).text().await?;
+        Ok(count.parse().unwrap_or_default())
+    }
+
+    /// The hub's name for this repository, if it has been added.
+    pub async fn hub_name(&self) -> Result<Option<String>, Error> {
+        let (_, url) = self.0.git("config").arg(format!("remote.{REMOTE}.url")).ask().await?;
+        Ok(url.strip_prefix(&format!("{REMOTE}::")).map(String::from))
+    }
+
+    /// Adds the remote. `helper` is the command that speaks git's remote-helper protocol; git finds it through
+    /// an alias, so nothing need be on PATH.
+    pub async fn add_remote(&self, name: &Name, helper: &[&str]) -> Result<(), Error> {
+        let helper = shlex::try_join(helper.iter().copied()).map_err(std::io::Error::other)?;
+        let settings = [
+            (format!("remote.{REMOTE}.url"), format!("{REMOTE}::{name}")),
+            (format!("remote.{REMOTE}.fetch"), format!("+refs/heads/*:refs/remotes/{REMOTE}/*")),
+            (format!("alias.remote-{REMOTE}"), format!("!{helper}")),
+        ];
+        for (key, value) in settings {
+            self.0.git("config").args(["--local", "--replace-all", &key, &value]).bytes().await?;
+        }
+        Ok(())
+    }
+}

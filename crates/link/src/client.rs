@@ -1,0 +1,142 @@
+//! The gRPC connection to the controller. It is made on first use, and made again whenever it breaks.
+
+use std::error::Error as _;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fleet_proto::fleet_client::FleetClient;
+use fleet_proto::hub_client::HubClient;
+use fleet_proto::uploads_client::UploadsClient;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use hyper_util::rt::TokioIo;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tonic::transport::{Channel, Endpoint, Uri};
+use tonic::{Code, Status};
+
+use crate::identity::{CONTROLLER_NAME, Identity, host_and_port};
+use crate::{Error, tls};
+
+const UNREACHABLE: &str = "can't reach the controller";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long each address has before the next is tried beside it.
+const HEAD_START: Duration = Duration::from_millis(300);
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone)]
+pub struct Client(Channel);
+
+impl Client {
+    pub fn new(identity: &Identity) -> Result<Self, Error> {
+        let address = &identity.membership.controller;
+        Ok(Self(channel(Dialler::new(tls::member(&identity.credentials)?, &address.hosts, address.port))))
+    }
+
+    pub fn fleet(&self) -> FleetClient<Channel> {
+        FleetClient::new(self.0.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn hub(&self) -> HubClient<Channel> {
+        HubClient::new(self.0.clone())
+    }
+
+    pub fn uploads(&self) -> UploadsClient<Channel> {
+        UploadsClient::new(self.0.clone())
+    }
+}
+
+/// Whether a call failed for want of the controller, and not by its answer.
+pub fn is_unreachable(status: &Status) -> bool {
+    status.code() == Code::Unavailable || status.source().is_some()
+}
+
+/// Says why the controller could not be reached, without the transport's own jargon.
+pub fn outage(status: &Status) -> String {
+    match status.message() {
+        dialled if dialled.starts_with(UNREACHABLE) => dialled.into(),
+        _ => "the connection to the controller broke".into(),
+    }
+}
+
+/// The advice that came with a refusal.
+pub fn hint(status: &Status) -> Option<String> {
+    let bytes = status.metadata().get_bin(fleet_proto::HINT_KEY)?.to_bytes().ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub(crate) fn channel(dialler: Dialler) -> Channel {
+    let dialler = Arc::new(dialler);
+    let connector = tower::service_fn(move |_| {
+        let dialler = dialler.clone();
+        async move { dialler.dial().await.map(|(_, stream)| TokioIo::new(stream)) }
+    });
+    // The connector does the TLS, so tonic is told to add none of its own.
+    Endpoint::from_static("http://controller.fleet")
+        .origin(Uri::from_static("https://controller.fleet"))
+        .http2_keep_alive_interval(KEEP_ALIVE)
+        .keep_alive_timeout(KEEP_ALIVE)
+        .connect_with_connector_lazy(connector)
+}
+
+/// Reaches the controller at whichever of its addresses proves to be it.
+pub(crate) struct Dialler {
+    connector: TlsConnector,
+    hosts: Vec<String>,
+    port: u16,
+}
+
+impl Dialler {
+    pub(crate) fn new(mut tls: ClientConfig, hosts: &[String], port: u16) -> Self {
+        tls.alpn_protocols = vec![b"h2".into()];
+        Self { connector: Arc::new(tls).into(), hosts: hosts.into(), port }
+    }
+
+    pub(crate) async fn dial(&self) -> io::Result<(String, TlsStream<TcpStream>)> {
+        let tries = (0..).zip(&self.hosts).map(|(place, host)| self.dial_after(HEAD_START * place, host));
+        let mut tries: FuturesUnordered<_> = tries.collect();
+
+        let mut failures = Vec::new();
+        while let Some((host, result)) = tries.next().await {
+            match result {
+                Ok(stream) => return Ok((host.into(), stream)),
+                Err(error) => {
+                    failures.push(format!("{} ({})", host_and_port(host, self.port), explain(&error)))
+                }
+            }
+        }
+        Err(io::Error::other(format!("{UNREACHABLE} at {}", failures.join(" or "))))
+    }
+
+    async fn dial_after<'a>(
+        &self,
+        delay: Duration,
+        host: &'a str,
+    ) -> (&'a str, io::Result<TlsStream<TcpStream>>) {
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+        let connected = tokio::time::timeout(CONNECT_TIMEOUT, self.connect(host)).await;
+        (host, connected.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())))
+    }
+
+    async fn connect(&self, host: &str) -> io::Result<TlsStream<TcpStream>> {
+        let stream = TcpStream::connect((host, self.port)).await?;
+        stream.set_nodelay(true)?;
+        self.connector.connect(ServerName::try_from(CONTROLLER_NAME).map_err(io::Error::other)?, stream).await
+    }
+}
+
+fn explain(error: &io::Error) -> String {
+    match error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
+        Some(rustls::Error::InvalidCertificate(_)) => {
+            "what answers there is not this fleet's controller".into()
+        }
+        None if error.raw_os_error().is_some() => error.kind().to_string(),
+        _ => error.to_string(),
+    }
+}

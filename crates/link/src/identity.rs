@@ -1,0 +1,91 @@
+//! A member's certificate and key, and where its controller is.
+
+use std::path::{Path, PathBuf};
+
+use fleet_core::id::MemberId;
+use fleet_core::member::Role;
+use fleet_core::name::Name;
+use serde::{Deserialize, Serialize};
+
+use crate::home::Home;
+use crate::{Error, disk};
+
+/// The name that the controller is verified by, so that a new address needs no new certificate.
+pub const CONTROLLER_NAME: &str = "controller.fleet";
+
+/// The name in a member's certificate, which is also its user on the bus.
+pub fn certified_name(id: MemberId, role: Role) -> String {
+    format!("{id}.{role}.fleet")
+}
+
+/// A folder with the three files that mutual TLS needs.
+#[derive(Debug, Clone)]
+pub struct Credentials(pub PathBuf);
+
+impl Credentials {
+    pub fn authority(&self) -> PathBuf {
+        self.0.join("authority.pem")
+    }
+
+    pub fn certificate(&self) -> PathBuf {
+        self.0.join("certificate.pem")
+    }
+
+    pub fn key(&self) -> PathBuf {
+        self.0.join("key.pem")
+    }
+
+    pub fn save(&self, authority: &str, certificate: &str, key: &str) -> Result<(), Error> {
+        disk::create_private_dir(&self.0)?;
+        disk::write(&self.authority(), authority)?;
+        disk::write(&self.certificate(), certificate)?;
+        Ok(disk::write(&self.key(), key)?)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    /// In order of preference.
+    pub hosts: Vec<String>,
+    pub port: u16,
+    pub bus_port: u16,
+}
+
+/// `HOST:PORT`, with an IPv6 address in brackets.
+pub fn host_and_port(host: &str, port: u16) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Membership {
+    pub id: MemberId,
+    pub name: Name,
+    pub controller: Address,
+}
+
+#[derive(Debug, Clone)]
+pub struct Identity {
+    pub membership: Membership,
+    pub credentials: Credentials,
+}
+
+impl Identity {
+    pub fn find(home: &Home, role: Role) -> Result<Option<Self>, Error> {
+        let folder = home.identity(role);
+        let membership = disk::read_json(&membership_file(&folder))?;
+        Ok(membership.map(|membership| Self { membership, credentials: Credentials(folder) }))
+    }
+
+    pub fn load(home: &Home, role: Role) -> Result<Self, Error> {
+        Self::find(home, role)?.ok_or_else(|| Error::NoIdentity { home: home.path().into(), role })
+    }
+
+    /// The identity exists from this moment, so its credentials are saved first.
+    pub fn save(&self) -> Result<(), Error> {
+        Ok(disk::write_json(&membership_file(&self.credentials.0), &self.membership)?)
+    }
+}
+
+fn membership_file(folder: &Path) -> PathBuf {
+    folder.join("membership.json")
+}
