@@ -1,0 +1,111 @@
+//! The gRPC API. Its handlers parse, ask the core or the archive, and describe the answer; they hold no rules.
+
+mod access;
+mod devices;
+mod follow;
+mod machines;
+mod repos;
+mod routes;
+mod status;
+mod streams;
+mod tasks;
+mod transfers;
+mod view;
+mod wait;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fleet_link::identity::Address;
+use fleet_link::tls;
+use fleet_proto::enrolment_server::EnrolmentServer;
+use fleet_proto::fleet_server::FleetServer;
+use fleet_proto::hub_server::HubServer;
+use fleet_proto::uploads_server::UploadsServer;
+use futures_util::{FutureExt, Stream, StreamExt, stream};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+use tonic::transport::Server;
+
+use self::access::{Audience, guard};
+use self::routes::Routes;
+use crate::Error;
+use crate::authority::Authority;
+use crate::blobs::Blobs;
+use crate::hub::Hub;
+use crate::logs::Logs;
+use crate::state::{Roster, State};
+use crate::store::Archive;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const HANDSHAKES_AT_ONCE: usize = 1024;
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Api {
+    pub(crate) state: State,
+    pub(crate) archive: Archive,
+    pub(crate) hub: Hub,
+    pub(crate) blobs: Blobs,
+    pub(crate) logs: Logs,
+    pub(crate) authority: Authority,
+    pub(crate) address: Address,
+    /// The members that the bus lets in.
+    pub(crate) on_bus: watch::Receiver<Roster>,
+}
+
+/// Sets the server up, and returns the future that runs it.
+pub(crate) async fn serve(
+    api: Arc<Api>,
+    listener: std::net::TcpListener,
+) -> Result<impl Future<Output = Result<(), Error>>, Error> {
+    listener.set_nonblocking(true)?;
+    let acceptor = TlsAcceptor::from(Arc::new(tls::server(&api.authority.server)?));
+    let connections = connections(TcpListener::from_std(listener)?, acceptor);
+
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<FleetServer<Routes>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(fleet_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+
+    let (roster, routes) = (api.state.roster(), Routes(api));
+    let server = Server::builder()
+        .http2_keepalive_interval(Some(KEEP_ALIVE))
+        .add_service(guard(EnrolmentServer::new(routes.clone()), Audience::Anyone, &roster))
+        .add_service(guard(FleetServer::new(routes.clone()), Audience::Operators, &roster))
+        .add_service(guard(HubServer::new(routes.clone()), Audience::Members, &roster))
+        .add_service(guard(UploadsServer::new(routes), Audience::Nodes, &roster))
+        .add_service(guard(health, Audience::Members, &roster))
+        .add_service(guard(reflection().build_v1().map_err(io::Error::other)?, Audience::Operators, &roster))
+        .add_service(guard(
+            reflection().build_v1alpha().map_err(io::Error::other)?,
+            Audience::Operators,
+            &roster,
+        ));
+    Ok(server.serve_with_incoming(connections).map(|ended| Ok(ended.map_err(io::Error::other)?)))
+}
+
+/// Handshakes run side by side, so a client that stalls holds up no other.
+fn connections(
+    listener: TcpListener,
+    tls: TlsAcceptor,
+) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
+    let accepted = stream::unfold(listener, |listener| async { Some((accept(&listener).await, listener)) });
+    let handshakes = accepted.map(move |stream| tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)));
+    handshakes.buffer_unordered(HANDSHAKES_AT_ONCE).filter_map(|done| async { done.ok()?.ok().map(Ok) })
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+            Ok(stream) => return stream,
+            Err(error) => tracing::warn!("a connection could not be accepted: {error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

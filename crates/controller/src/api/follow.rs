@@ -1,0 +1,138 @@
+//! Following events and logs. A follower sleeps until there is more, and reads it from disk at its own pace.
+
+use std::sync::Arc;
+
+use fleet_core::attempt::Attempt;
+use fleet_core::event::Event;
+use fleet_core::id::Epoch;
+use fleet_core::{Fleet, Malformed};
+use fleet_proto::{self as pb, to_timestamp};
+use tonic::Response;
+
+use super::streams::{Outlet, Replies, replies};
+use super::{Api, view};
+use crate::Error;
+use crate::store::History;
+
+const EVENTS_PER_READ: usize = 500;
+
+impl Api {
+    pub(super) async fn watch(
+        self: Arc<Self>,
+        request: pb::WatchRequest,
+    ) -> Result<Response<Replies<pb::Event>>, Error> {
+        let epoch = self.state.read(Fleet::epoch).await?;
+        let after = match request.since.as_deref() {
+            Some(cursor) => parse_cursor(cursor, epoch)?,
+            None => self.archive.read(|history| history.last_event()).await?,
+        };
+
+        let mut response = Response::new(replies(|out| self.send_events(epoch, after, out)));
+        if let Ok(cursor) = cursor(epoch, after).parse() {
+            response.metadata_mut().insert(pb::CURSOR_KEY, cursor);
+        }
+        Ok(response)
+    }
+
+    async fn send_events(
+        self: Arc<Self>,
+        epoch: Epoch,
+        mut after: u64,
+        out: Outlet<pb::Event>,
+    ) -> Result<(), Error> {
+        let mut commits = self.state.commits();
+        loop {
+            let events =
+                self.archive.read(move |history| history.events_after(after, EVENTS_PER_READ)).await?;
+            let is_caught_up = events.len() < EVENTS_PER_READ;
+            for (seq, event) in events {
+                out.send(describe(cursor(epoch, seq), event)).await?;
+                after = seq;
+            }
+            if is_caught_up {
+                commits.next().await?;
+            }
+        }
+    }
+
+    pub(super) async fn logs(
+        self: Arc<Self>,
+        request: pb::LogsRequest,
+        out: Outlet<pb::LogChunk>,
+    ) -> Result<(), Error> {
+        let id = self.find(request.task).await?.id;
+        let (mut commits, mut growth) = (self.state.commits(), self.logs.growth());
+        let (mut number, mut offset) = (request.attempt, request.offset);
+
+        loop {
+            let read = move |history: History| {
+                Ok::<_, Error>((history.find(&id.to_string())?, history.attempts_of(id)?))
+            };
+            let (task, attempts) = self.archive.read(read).await?;
+
+            for attempt in &attempts {
+                if attempt.number > number {
+                    (number, offset) = (attempt.number, 0);
+                }
+                if attempt.number == number {
+                    offset = self.send_log(attempt, offset, &out).await?;
+                }
+            }
+            if !request.follow || !task.state.status().is_moving() {
+                return Ok(());
+            }
+            tokio::select! {
+                committed = commits.next() => committed?,
+                _ = growth.changed() => {}
+            }
+        }
+    }
+
+    /// Sends what there is so far, and returns where that ends.
+    async fn send_log(
+        &self,
+        attempt: &Attempt,
+        mut offset: u64,
+        out: &Outlet<pb::LogChunk>,
+    ) -> Result<u64, Error> {
+        loop {
+            let data = self.logs.read(attempt.id, offset).await?;
+            let length = data.len() as u64;
+            if length == 0 {
+                return Ok(offset);
+            }
+            let (purpose, worker) = (view::purpose(attempt.purpose).into(), attempt.worker.to_string());
+            out.send(pb::LogChunk { attempt: attempt.number, offset, purpose, worker, data }).await?;
+            offset += length;
+        }
+    }
+}
+
+fn cursor(epoch: Epoch, seq: u64) -> String {
+    format!("{epoch}.{seq}")
+}
+
+fn parse_cursor(text: &str, epoch: Epoch) -> Result<u64, Error> {
+    if text == "0" {
+        return Ok(0);
+    }
+    let parts =
+        text.split_once('.').and_then(|(epoch, seq)| Some((epoch.parse::<Epoch>().ok()?, seq.parse().ok()?)));
+    match parts.ok_or_else(|| Malformed::new(text, "a cursor from `fleet watch --json`, or 0"))? {
+        (its_epoch, seq) if its_epoch == epoch => Ok(seq),
+        _ => Err(Error::BadRequest(
+            "that cursor is from another fleet, or from before a restore; start from 0".into(),
+        )),
+    }
+}
+
+fn describe(cursor: String, event: Event) -> pb::Event {
+    pb::Event {
+        cursor,
+        time: Some(to_timestamp(event.time)),
+        kind: event.kind.to_string(),
+        task: event.task.map(|task| task.to_string()),
+        name: event.name.map(|name| name.to_string()),
+        detail: event.detail,
+    }
+}

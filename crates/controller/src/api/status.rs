@@ -1,0 +1,70 @@
+//! The whole fleet at a glance. Its cost doesn't depend on how many tasks have finished.
+
+use fleet_core::device::DeliveryState;
+use fleet_core::task::Status;
+use fleet_core::{Concern, Fleet, Subject};
+use fleet_proto as pb;
+use fleet_proto::concern;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Api, view};
+use crate::Error;
+
+/// A failure stays in view for this long, which covers a night.
+const RECENT: SignedDuration = SignedDuration::from_hours(24);
+const FAILURES_SHOWN: usize = 5;
+
+impl Api {
+    pub(super) async fn status(&self) -> Result<pb::FleetStatus, Error> {
+        let devices =
+            self.state.read(|fleet| fleet.devices().map(|it| it.name.clone()).collect::<Vec<_>>()).await?;
+        let (failed, last_deliveries) = self
+            .archive
+            .read(move |history| {
+                let last = devices.iter().filter_map(|device| history.last_delivery_to(device).transpose());
+                let last = last.collect::<Result<Vec<_>, _>>()?;
+                history.newest_tasks(Status::Failed, FAILURES_SHOWN).map(|failed| (failed, last))
+            })
+            .await?;
+
+        let is_recent = |time: Timestamp| Timestamp::now().duration_since(time) < RECENT;
+        let refused = last_deliveries.into_iter().filter(move |it| is_recent(it.since)).filter_map(|it| {
+            let DeliveryState::Failed { reason } = it.state else { return None };
+            let reason = format!("{} was not installed: {reason}", it.artifact.name);
+            Some(pb::Concern { subject: Some(concern::Subject::Device(it.device.to_string())), reason })
+        });
+
+        self.state
+            .read(move |fleet| {
+                let failed = failed.iter().filter(|task| is_recent(task.since)).map(|task| {
+                    let task = view::task(fleet, task);
+                    pb::Concern { reason: task.reason.clone(), subject: Some(concern::Subject::Task(task)) }
+                });
+                let concerns = fleet.concerns().into_iter().map(|concern| describe(fleet, concern));
+                overview(fleet, concerns.chain(failed).chain(refused).collect())
+            })
+            .await
+    }
+}
+
+fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
+    let mut status = pb::FleetStatus {
+        workers: fleet.nodes().map(|node| view::worker(fleet, node)).collect(),
+        devices: fleet.devices().map(|device| view::device(fleet, device)).collect(),
+        repos: fleet.repos().map(|repo| view::repo(fleet, repo)).collect(),
+        tasks: fleet.counts().iter().map(|(status, count)| (status.to_string(), *count)).collect(),
+        attention,
+    };
+    status.workers.sort_by(|a, b| a.name.cmp(&b.name));
+    status.repos.sort_by(|a, b| a.name.cmp(&b.name));
+    status
+}
+
+fn describe(fleet: &Fleet, Concern { subject, reason }: Concern) -> pb::Concern {
+    let subject = match subject {
+        Subject::Task(id) => fleet.task(id).map(|task| concern::Subject::Task(view::task(fleet, task))),
+        Subject::Worker(name) => Some(concern::Subject::Worker(name.to_string())),
+        Subject::Device(name) => Some(concern::Subject::Device(name.to_string())),
+    };
+    pb::Concern { subject, reason: view::first_line(&reason) }
+}

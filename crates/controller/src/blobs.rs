@@ -1,0 +1,82 @@
+//! Artifacts and long goals, stored by their SHA-256.
+
+use std::path::PathBuf;
+
+use fleet_core::hash::Digest;
+use fleet_core::limits;
+use fleet_core::rejection::Rejection;
+use fleet_core::text::Text;
+use fleet_link::crypto::{Hasher, sha256};
+use fleet_link::{disk, transfer};
+use futures_util::TryStreamExt;
+use tempfile::NamedTempFile;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use crate::Error;
+use crate::error::blocking;
+
+pub(crate) struct Blobs {
+    folder: PathBuf,
+    incoming: PathBuf,
+}
+
+impl Blobs {
+    pub(crate) fn open(folder: PathBuf) -> Result<Self, Error> {
+        let incoming = folder.join("incoming");
+        disk::if_exists(fs_err::remove_dir_all(&incoming))?;
+        fs_err::create_dir_all(&incoming)?;
+        Ok(Self { folder, incoming })
+    }
+
+    fn path(&self, digest: Digest) -> PathBuf {
+        self.folder.join(digest.to_string())
+    }
+
+    pub(crate) async fn get(&self, digest: Digest) -> Result<fs_err::tokio::File, Error> {
+        let file = disk::if_exists(fs_err::tokio::File::open(self.path(digest)).await)?;
+        file.ok_or_else(|| Error::BadRequest(format!("the controller has no blob {digest}")))
+    }
+
+    /// Keeps the stream only if it is whole, and returns once it is synced.
+    pub(crate) async fn put(
+        &self,
+        digest: Digest,
+        size: u64,
+        source: impl AsyncRead + Unpin,
+    ) -> Result<(), Error> {
+        if size > limits::ARTIFACT_BYTES {
+            return Err(Rejection::TooLarge { what: "the artifact", limit: limits::ARTIFACT_BYTES }.into());
+        }
+        let staged = NamedTempFile::new_in(&self.incoming)?;
+        let (mut file, mut hasher) = (tokio::fs::File::from_std(staged.reopen()?), Hasher::default());
+
+        let mut chunks = std::pin::pin!(transfer::chunks(source.take(size + 1)));
+        while let Some(chunk) = chunks.try_next().await? {
+            hasher.update(&chunk);
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        if hasher.finish() != digest {
+            return Err(Error::BadRequest("the upload doesn't match its SHA-256".into()));
+        }
+
+        let path = self.path(digest);
+        blocking(move || Ok(disk::persist(staged, &path)?)).await
+    }
+
+    pub(crate) async fn put_text(&self, text: String) -> Result<Text, Error> {
+        if text.len() <= Text::LONGEST_INLINE {
+            return Ok(Text::Inline(text));
+        }
+        let digest = sha256(text.as_bytes());
+        self.put(digest, text.len() as u64, text.as_bytes()).await?;
+        Ok(Text::Blob(digest))
+    }
+
+    pub(crate) async fn get_text(&self, text: &Text) -> Result<String, Error> {
+        match text {
+            Text::Inline(text) => Ok(text.clone()),
+            Text::Blob(digest) => Ok(fs_err::tokio::read_to_string(self.path(*digest)).await?),
+        }
+    }
+}

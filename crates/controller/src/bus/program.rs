@@ -1,0 +1,91 @@
+//! Finds `nats-server`, or gets it through the system's package manager with no root and no system service.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use fleet_link::config::Config;
+use fleet_link::disk;
+use fleet_link::home::Home;
+use tokio::process::Command;
+
+use crate::Error;
+
+const NAME: &str = "nats-server";
+const OLDEST: (u32, u32) = (2, 9);
+
+/// The program and its version.
+pub(crate) async fn find_or_fetch(home: &Home, config: &Config) -> Result<(PathBuf, String), Error> {
+    let fetched = home.path().join("tools").join(NAME);
+    let program = match config.nats_server.clone().or_else(|| find(&fetched)) {
+        Some(program) => program,
+        None => fetch(home, &fetched).await.map_err(Error::NoBus)?,
+    };
+
+    let answer = run(Command::new(&program).arg("--version")).await.map_err(Error::Bus)?;
+    let version = answer.trim().rsplit('v').next().unwrap_or_default().to_owned();
+    let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
+    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST {
+        return Err(Error::Bus(format!(
+            "{} says that its version is {:?}",
+            program.display(),
+            answer.trim()
+        )));
+    }
+    Ok((program, version))
+}
+
+/// Debian puts it in `/usr/sbin`, which is not on a user's PATH.
+fn find(fetched: &Path) -> Option<PathBuf> {
+    [Path::new(NAME), &Path::new("/usr/sbin").join(NAME), fetched]
+        .into_iter()
+        .find_map(|it| which::which(it).ok())
+}
+
+async fn fetch(home: &Home, destination: &Path) -> Result<PathBuf, String> {
+    if which::which("apt-get").is_ok() {
+        tracing::info!("{NAME} is not installed; unpacking its package into {}", home.path().display());
+        let work = tempfile::tempdir_in(home.path()).map_err(|error| error.to_string())?;
+        let unpacked = unpack_with_apt(work.path()).await?;
+        keep(&unpacked, destination).map_err(|error| error.to_string())?;
+        Ok(destination.into())
+    } else if which::which("brew").is_ok() {
+        tracing::info!("{NAME} is not installed; installing it with Homebrew");
+        run(Command::new("brew").args(["install", NAME])).await?;
+        which::which(NAME).map_err(|error| error.to_string())
+    } else {
+        Err("this system has neither apt nor Homebrew".into())
+    }
+}
+
+/// Installing the package would also start a server with no authentication, so it is only unpacked.
+async fn unpack_with_apt(work: &Path) -> Result<PathBuf, String> {
+    let apt = |verb: &str| {
+        let mut apt = Command::new("apt-get");
+        let folders = ["Dir::State::lists", "Dir::Cache"].map(|key| format!("-o{key}={}", work.display()));
+        apt.current_dir(work).args(folders).args(["-oAcquire::Languages=none", "-qq", verb]);
+        apt
+    };
+    fs_err::create_dir(work.join("partial")).map_err(|error| error.to_string())?;
+
+    // One broken source fails the update, though the others may still have the package.
+    let updated = run(&mut apt("update")).await;
+    run(apt("download").arg(NAME)).await.map_err(|error| updated.err().unwrap_or(error))?;
+    run(Command::new("sh").args(["-c", "dpkg-deb --extract ./*.deb root"]).current_dir(work)).await?;
+    Ok(work.join("root/usr/sbin").join(NAME))
+}
+
+fn keep(unpacked: &Path, destination: &Path) -> std::io::Result<()> {
+    fs_err::File::open(unpacked)?.sync_all()?;
+    disk::create_private_dir(destination.parent().unwrap_or(destination))?;
+    fs_err::rename(unpacked, destination)
+}
+
+async fn run(command: &mut Command) -> Result<String, String> {
+    let name = command.as_std().get_program().to_string_lossy().into_owned();
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    let output = output.map_err(|error| format!("{name} won't start: {error}"))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        false => Err(format!("{name} failed: {}", String::from_utf8_lossy(&output.stderr).trim())),
+    }
+}

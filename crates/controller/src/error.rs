@@ -1,0 +1,100 @@
+//! What can go wrong in the controller, and the gRPC status for each.
+
+use std::io;
+use std::net::SocketAddr;
+
+use fleet_core::Malformed;
+use fleet_core::rejection::Rejection;
+use tonic::metadata::MetadataValue;
+use tonic::{Code, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    /// A request that is wrong in a way that the message explains.
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("{prefix:?} starts the ids of several tasks")]
+    Ambiguous { prefix: String },
+    #[error("that attempt belongs to another node")]
+    NotYours,
+    #[error("can't listen on {address}: {}", source.kind())]
+    Listen { address: SocketAddr, source: io::Error },
+    #[error("nats-server is not installed, and could not be fetched: {0}")]
+    NoBus(String),
+    #[error("nats-server can't be used: {0}")]
+    Bus(String),
+    #[error("the store was written by a newer Fleet")]
+    StoreTooNew,
+    #[error("the store failed: {0}")]
+    Store(#[from] rusqlite::Error),
+    #[error("the store could not be migrated: {0}")]
+    Migration(rusqlite_migration::Error),
+    #[error("a certificate could not be made: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("the controller is stopping")]
+    Stopping,
+    #[error(transparent)]
+    Git(#[from] fleet_git::Error),
+    #[error(transparent)]
+    Link(#[from] fleet_link::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    /// What to do next.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Rejected(rejection) => return Some(rejection.hint()),
+            Self::Ambiguous { .. } => "type more of the id",
+            Self::Listen { .. } => {
+                "choose another with `--listen HOST:PORT`. The bus takes the next port up, and port 0 picks free ones"
+            }
+            Self::NoBus(_) | Self::Bus(_) => {
+                "put nats-server 2.9 or later on PATH (https://nats.io/download), or set `nats_server` in config.toml"
+            }
+            Self::StoreTooNew => "upgrade Fleet; the store has not been touched",
+            Self::Store(_) => {
+                "check that the disk has room, then start Fleet again; nothing acknowledged is lost"
+            }
+            Self::Git(error) => error.hint()?,
+            Self::Link(error) => error.hint()?,
+            _ => return None,
+        };
+        Some(hint.into())
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let code = match &error {
+            Error::Rejected(Rejection::Unknown { .. }) => Code::NotFound,
+            Error::Rejected(Rejection::NameTaken { .. }) => Code::AlreadyExists,
+            Error::Rejected(Rejection::TooLarge { .. }) => Code::InvalidArgument,
+            Error::Rejected(_) => Code::FailedPrecondition,
+            Error::Malformed(_) | Error::BadRequest(_) | Error::Ambiguous { .. } => Code::InvalidArgument,
+            Error::NotYours => Code::PermissionDenied,
+            Error::Stopping => Code::Unavailable,
+            _ => Code::Internal,
+        };
+        with_hint(Self::new(code, error.to_string()), error.hint().as_deref())
+    }
+}
+
+pub(crate) fn with_hint(mut status: Status, hint: Option<&str>) -> Status {
+    if let Some(hint) = hint {
+        status.metadata_mut().insert_bin(fleet_proto::HINT_KEY, MetadataValue::from_bytes(hint.as_bytes()));
+    }
+    status
+}
+
+/// Runs disk work off the runtime's thread.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::Stopping)?
+}

@@ -1,0 +1,46 @@
+//! The operator and the node in the controller's own folder. They are members like any other, and reach the
+//! controller over TLS like any other.
+
+use fleet_core::input::Input;
+use fleet_core::member::{Member, Role};
+use fleet_core::name::Name;
+use fleet_link::crypto::{new_key, random_id, sha256};
+use fleet_link::enrol::host_name;
+use fleet_link::home::Home;
+use fleet_link::identity::{Address, Credentials, Identity, Membership};
+
+use crate::Error;
+use crate::authority::Authority;
+use crate::state::State;
+
+/// Makes each identity that is missing, and points both at `address`.
+pub(crate) async fn admit(
+    home: &Home,
+    state: &State,
+    authority: &Authority,
+    address: &Address,
+    name: Option<Name>,
+) -> Result<(), Error> {
+    for role in [Role::Operator, Role::Node] {
+        let saved = Identity::find(home, role)?.map(|identity| identity.membership.id);
+        let known = state.read(move |fleet| fleet.member(saved?).cloned()).await?;
+        let credentials = Credentials(home.identity(role));
+
+        let mut member = match known {
+            Some(member) => member,
+            None => certify(authority, role, &credentials)?,
+        };
+        member.name = name.clone().filter(|_| role == Role::Node).unwrap_or(member.name);
+        let membership = Membership { id: member.id, name: member.name.clone(), controller: address.clone() };
+        state.decide(Input::Found { member }).await?;
+        Identity { membership, credentials }.save()?;
+    }
+    Ok(())
+}
+
+fn certify(authority: &Authority, role: Role, credentials: &Credentials) -> Result<Member, Error> {
+    let (id, key) = (random_id(), new_key()?);
+    let certificate = authority.certify(id, role, key.public_key_raw())?;
+    credentials.save(&authority.pem, &certificate.pem(), &key.serialize_pem())?;
+    Ok(Member { id, name: host_name(), role, certificate: sha256(certificate.der()), founder: true })
+}

@@ -1,0 +1,219 @@
+//! The one owner of the fleet's state.
+//!
+//! A thread takes inputs in batches, has the core decide each, and commits the whole batch in one
+//! transaction. Only then is anything answered, read or sent. If a commit fails the controller stops, since
+//! its memory is then ahead of its disk.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fleet_core::Fleet;
+use fleet_core::decision::{Change, Decision, Effect};
+use fleet_core::hash::Digest;
+use fleet_core::id::MemberId;
+use fleet_core::input::Input;
+use fleet_core::member::Member;
+use fleet_core::protocol::ToNode;
+use fleet_core::rejection::Rejection;
+use jiff::Timestamp;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinSet;
+
+use crate::Error;
+use crate::store::Store;
+
+const LARGEST_BATCH: usize = 256;
+const QUEUE: usize = 4096;
+
+/// The members, by the fingerprints of their certificates.
+pub(crate) type Roster = Arc<HashMap<Digest, Member>>;
+
+type Answer = Box<dyn FnOnce(Result<&Fleet, Rejection>) + Send>;
+
+struct Job {
+    input: Option<Input>,
+    answer: Option<Answer>,
+}
+
+/// What committed decisions have left to do.
+pub(crate) struct Outbox {
+    pub(crate) orders: mpsc::Receiver<(MemberId, ToNode)>,
+    pub(crate) effects: mpsc::Receiver<Effect>,
+}
+
+#[derive(Clone)]
+pub(crate) struct State {
+    jobs: mpsc::Sender<Job>,
+    commits: watch::Receiver<()>,
+    roster: watch::Receiver<Roster>,
+}
+
+impl State {
+    pub(crate) fn spawn(
+        fleet: Fleet,
+        store: Store,
+        parts: &mut JoinSet<Result<(), Error>>,
+    ) -> (Self, Outbox) {
+        let (jobs, inbox) = mpsc::channel(QUEUE);
+        let (orders_in, orders) = mpsc::channel(QUEUE);
+        let (effects_in, effects) = mpsc::channel(QUEUE);
+        let (commits_in, commits) = watch::channel(());
+        let (roster_in, roster) = watch::channel(roster_of(&fleet));
+
+        let owner = Owner {
+            fleet,
+            store,
+            orders: orders_in,
+            effects: effects_in,
+            commits: commits_in,
+            roster: roster_in,
+        };
+        parts.spawn_blocking(move || owner.run(inbox));
+        (Self { jobs, commits, roster }, Outbox { orders, effects })
+    }
+
+    /// Returns once the input is committed.
+    pub(crate) async fn decide(&self, input: Input) -> Result<(), Error> {
+        self.decide_then(input, |_| ()).await
+    }
+
+    /// Commits the input, and then looks at the fleet.
+    pub(crate) async fn decide_then<T: Send + 'static>(
+        &self,
+        input: Input,
+        look: impl FnOnce(&Fleet) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(Some(input), look).await
+    }
+
+    /// For an input that must wait for any landing under way.
+    pub(crate) async fn decide_between_landings(&self, input: Input) -> Result<(), Error> {
+        let mut commits = self.commits();
+        loop {
+            match self.decide(input.clone()).await {
+                Err(Error::Rejected(Rejection::Landing)) => commits.next().await?,
+                result => return result,
+            }
+        }
+    }
+
+    /// For an input that nobody waits on.
+    pub(crate) async fn tell(&self, input: Input) -> Result<(), Error> {
+        self.jobs.send(Job { input: Some(input), answer: None }).await.map_err(|_| Error::Stopping)
+    }
+
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Fleet) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        self.ask(None, look).await
+    }
+
+    /// Returns once `holds` does, asking it again after each commit.
+    pub(crate) async fn until(
+        &self,
+        mut holds: impl FnMut(&Fleet) -> bool + Send + 'static,
+    ) -> Result<(), Error> {
+        let mut commits = self.commits();
+        loop {
+            match self.read(move |fleet| (holds(fleet), holds)).await? {
+                (true, _) => return Ok(()),
+                (false, again) => holds = again,
+            }
+            commits.next().await?;
+        }
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        input: Option<Input>,
+        look: impl FnOnce(&Fleet) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (reply, replied) = oneshot::channel();
+        let answer: Answer = Box::new(move |fleet| drop(reply.send(fleet.map(look))));
+        self.jobs.send(Job { input, answer: Some(answer) }).await.map_err(|_| Error::Stopping)?;
+        Ok(replied.await.map_err(|_| Error::Stopping)??)
+    }
+
+    /// Take this before looking, so that no commit falls between the look and the wait.
+    pub(crate) fn commits(&self) -> Commits {
+        let mut commits = self.commits.clone();
+        commits.mark_unchanged();
+        Commits(commits)
+    }
+
+    pub(crate) fn roster(&self) -> watch::Receiver<Roster> {
+        self.roster.clone()
+    }
+}
+
+pub(crate) struct Commits(watch::Receiver<()>);
+
+impl Commits {
+    pub(crate) async fn next(&mut self) -> Result<(), Error> {
+        self.0.changed().await.map_err(|_| Error::Stopping)
+    }
+}
+
+struct Owner {
+    fleet: Fleet,
+    store: Store,
+    orders: mpsc::Sender<(MemberId, ToNode)>,
+    effects: mpsc::Sender<Effect>,
+    commits: watch::Sender<()>,
+    roster: watch::Sender<Roster>,
+}
+
+impl Owner {
+    fn run(mut self, mut inbox: mpsc::Receiver<Job>) -> Result<(), Error> {
+        let mut jobs = Vec::new();
+        while inbox.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
+            let mut batch = Decision::default();
+            let answers: Vec<_> =
+                jobs.drain(..).map(|job| (self.decide(job.input, &mut batch), job.answer)).collect();
+
+            self.commit(&batch)?;
+            self.act(batch)?;
+            for (verdict, answer) in answers {
+                answer.into_iter().for_each(|answer| answer(verdict.clone().map(|()| &self.fleet)));
+            }
+        }
+        Ok(())
+    }
+
+    fn decide(&mut self, input: Option<Input>, batch: &mut Decision) -> Result<(), Rejection> {
+        if let Some(input) = input {
+            batch.append(self.fleet.decide(input, Timestamp::now())?);
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, batch: &Decision) -> Result<(), Error> {
+        if batch.changes.is_empty() && batch.events.is_empty() {
+            return Ok(());
+        }
+        self.store.commit(batch)?;
+
+        if batch.changes.iter().any(|change| matches!(change, Change::Member(_) | Change::MemberRemoved(_))) {
+            self.roster.send_replace(roster_of(&self.fleet));
+        }
+        self.commits.send_replace(());
+        Ok(())
+    }
+
+    fn act(&self, batch: Decision) -> Result<(), Error> {
+        for order in batch.orders {
+            // A full queue is a lossy bus, which the protocol allows for.
+            let _ = self.orders.try_send(order);
+        }
+        batch
+            .effects
+            .into_iter()
+            .try_for_each(|effect| self.effects.blocking_send(effect))
+            .map_err(|_| Error::Stopping)
+    }
+}
+
+fn roster_of(fleet: &Fleet) -> Roster {
+    Arc::new(fleet.members().map(|member| (member.certificate, member.clone())).collect())
+}

@@ -1,0 +1,74 @@
+//! The SQLite store. A commit is on disk before it returns.
+//!
+//! Each row holds one of the core's records as JSON, beside the few columns that it is looked up by.
+
+mod archive;
+mod commit;
+mod load;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::{Connection, OpenFlags, Params};
+use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::archive::{Archive, History};
+use crate::Error;
+
+const MIGRATIONS: &[M] = &[M::up(include_str!("store/migrations/1-initial.sql"))];
+
+pub(crate) struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let mut connection = Connection::open(path)?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+            rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
+                Error::StoreTooNew
+            }
+            other => Error::Migration(other),
+        })?;
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+        connection.set_prepared_statement_cache_capacity(32);
+        Ok(Self { connection, path: path.into() })
+    }
+
+    /// A second connection, so that reading history never holds up a commit.
+    pub(crate) fn archive(&self) -> Result<Archive, Error> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        Ok(Archive::new(Connection::open_with_flags(&self.path, flags)?))
+    }
+}
+
+/// A record in a `record` column.
+struct Json<T>(T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        let json = serde_json::to_string(&self.0);
+        json.map(Into::into).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+    }
+}
+
+/// The records in the first column of a query's rows.
+fn records<T: DeserializeOwned>(
+    connection: &Connection,
+    sql: &str,
+    params: impl Params,
+) -> rusqlite::Result<Vec<T>> {
+    connection.prepare_cached(sql)?.query_map(params, |row| row.get(0).map(|Json(record)| record))?.collect()
+}
