@@ -1,1 +1,22 @@
-//! Runs sessions in warm, sandboxed workspaces.
+//! A node: runs the attempts that the controller sends, each in a warm, sandboxed workspace, and hosts the
+//! device agent. It dials out only.
+
+mod attempt;
+mod attempts;
+pub mod done;
+mod environment;
+mod error;
+mod journal;
+mod launch;
+mod mirrors;
+mod node;
+mod processes;
+mod profile;
+mod sandbox;
+mod session;
+mod slots;
+pub mod supervisor;
+
+pub use error::Error;
+pub use node::{Node, Options, check_requirements};
+pub use sandbox::support as sandbox_support;

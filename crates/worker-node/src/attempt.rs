@@ -1,0 +1,201 @@
+//! One attempt on this node: prepare, run, collect, upload.
+//!
+//! The journal records each step, so a later start of the node takes up an attempt at the step where it stood.
+
+mod artifacts;
+mod collect;
+mod upload;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fleet_core::attempt::{AttemptResult, Ending};
+use fleet_core::node::NodeInput;
+use fleet_core::pattern::Pattern;
+use fleet_core::protocol::{Assignment, Job};
+use fleet_core::text::Text;
+use fleet_git::Workspace;
+use fleet_link::client::Client;
+use fleet_link::transfer;
+use tokio::sync::{Notify, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use self::upload::LogUpload;
+use crate::journal::{Record, Stage};
+use crate::launch::{Launch, Launcher};
+use crate::mirrors::Mirrors;
+use crate::session::SessionDir;
+use crate::slots::Slot;
+use crate::supervisor::Supervisor;
+use crate::{Error, processes};
+
+/// What all attempts on a node share.
+pub(crate) struct Worker {
+    pub(crate) client: Client,
+    pub(crate) mirrors: Mirrors,
+    pub(crate) launcher: Launcher,
+    /// The `fleet` program.
+    pub(crate) program: PathBuf,
+    /// Where work goes that the hub can't be given. Fleet never deletes it.
+    pub(crate) kept: PathBuf,
+    pub(crate) reports: mpsc::Sender<NodeInput>,
+}
+
+pub(crate) struct Attempt {
+    pub(crate) worker: Arc<Worker>,
+    pub(crate) assignment: Box<Assignment>,
+    pub(crate) session: SessionDir,
+    pub(crate) stop: CancellationToken,
+}
+
+/// Where an attempt is taken up.
+pub(crate) enum Start {
+    /// It needs its slot until it has been collected.
+    InSlot(Slot, Stage),
+    Collected(AttemptResult),
+}
+
+impl Attempt {
+    pub(crate) async fn run(self, start: Start) {
+        let (id, mut log) = (self.assignment.attempt, LogUpload::new(&self));
+        self.announce("is under way");
+        let result = match start {
+            Start::Collected(result) => result,
+            Start::InSlot(slot, stage) => self.produce(slot, stage, &mut log).await.unwrap_or_else(|error| {
+                Ending::Lost { reason: format!("{} could not run it: {error}", self.assignment.worker) }
+                    .into()
+            }),
+        };
+
+        // Nobody listens only when the node is stopping, and then its next start reports these.
+        let _ = self.worker.reports.send(NodeInput::Uploading(id)).await;
+        let result = self.upload(result, &mut log).await;
+        self.announce("has ended");
+        let _ = self.worker.reports.send(NodeInput::Finished(id, result)).await;
+    }
+
+    fn announce(&self, news: &str) {
+        let Assignment { task, number, job, .. } = &*self.assignment;
+        tracing::info!("{} #{number} of {task} {news}", job.purpose());
+    }
+
+    async fn produce(
+        &self,
+        mut slot: Slot,
+        stage: Stage,
+        log: &mut LogUpload,
+    ) -> Result<AttemptResult, Error> {
+        let ending = match stage {
+            Stage::Assigned => match self.prepare(&slot).await? {
+                Some(launch) => self.start(&mut slot, launch, log).await?,
+                None => return Ok(Ending::Stopped.into()),
+            },
+            Stage::Prepared => self.watch(Supervisor::adopt(&slot.folder).await.as_mut(), log).await,
+            Stage::Ended(ending) => ending,
+            Stage::Collected(result) => return Ok(result),
+        };
+        Ok(self.collect(&slot, ending).await)
+    }
+
+    /// Returns nothing if the attempt was stopped first.
+    async fn prepare(&self, slot: &Slot) -> Result<Option<Launch>, Error> {
+        fs_err::create_dir_all(self.session.path())?;
+        self.session.journal().create(&slot.name, &self.assignment)?;
+        let Some(goal) = self.stop.run_until_cancelled(self.download()).await.transpose()? else {
+            return Ok(None);
+        };
+
+        let folder = self.folder(slot);
+        match self.assignment.checkout.as_ref().zip(self.workspace(slot)) {
+            Some((checkout, workspace)) => {
+                artifacts::remove_stale(&folder, self.patterns()).await?;
+                workspace.reset(checkout.commit, &checkout.target.branch).await?;
+            }
+            None => fs_err::create_dir_all(&folder)?,
+        }
+
+        let mirror =
+            self.assignment.checkout.as_ref().map(|checkout| self.worker.mirrors.of(checkout.target.repo));
+        let mirror = mirror.as_ref().map(|mirror| mirror.path());
+        let launch = self.worker.launcher.prepare(&self.assignment, &goal, &self.session, &folder, mirror)?;
+        Ok(Some(launch).filter(|_| !self.stop.is_cancelled()))
+    }
+
+    /// Gets the code, and returns the goal's text.
+    async fn download(&self) -> Result<String, Error> {
+        if let Some(checkout) = &self.assignment.checkout {
+            self.worker.mirrors.provide(checkout).await?;
+        }
+        let Job::Work(work) = &self.assignment.job else { return Ok(String::new()) };
+        let digest = match &work.goal {
+            Text::Inline(goal) => return Ok(goal.clone()),
+            Text::Blob(digest) => *digest,
+        };
+        let fetch = || async {
+            let mut bytes = Vec::new();
+            transfer::get_blob(&self.worker.client, digest, &mut bytes).await.map(|()| bytes)
+        };
+        Ok(String::from_utf8_lossy(&transfer::persist(transfer::is_outage, fetch).await?).into_owned())
+    }
+
+    async fn start(&self, slot: &mut Slot, launch: Launch, log: &mut LogUpload) -> Result<Ending, Error> {
+        let mut supervisor = match slot.supervisor.take().filter(Supervisor::is_alive) {
+            Some(waiting) => waiting,
+            None => Supervisor::spawn(&self.worker.program, &slot.folder)?,
+        };
+        self.record(Record::Prepared).await?;
+        supervisor.run(launch).await?;
+
+        let ending = self.watch(Some(&mut supervisor), log).await;
+        slot.supervisor = Some(supervisor).filter(|_| !matches!(ending, Ending::Lost { .. }));
+        Ok(ending)
+    }
+
+    /// Follows the session to its end, sending its log as it grows.
+    async fn watch(&self, supervisor: Option<&mut Supervisor>, log: &mut LogUpload) -> Ending {
+        let (journal, output) = (self.session.journal(), Notify::new());
+        let ending = match supervisor {
+            Some(supervisor) => tokio::select! {
+                biased;
+                ending = supervisor.wait(&journal, &self.stop, &output) => ending,
+                never = log.follow(&output) => match never {},
+            },
+            None => journal.ending(),
+        };
+        if let Ok(Some(ending)) = ending {
+            return ending;
+        }
+        processes::end_orphans(&self.session.done()).await;
+        Ending::Lost {
+            reason: format!("its supervisor on {} died, or the machine restarted", self.assignment.worker),
+        }
+    }
+
+    /// A record is synced only when a workspace's fate hangs on it. Losing any other costs just a second run.
+    async fn record(&self, record: Record) -> Result<(), Error> {
+        let journal = self.session.journal();
+        journal.append(&record)?;
+        if self.assignment.checkout.is_some() && matches!(self.assignment.job, Job::Work(_)) {
+            tokio::task::spawn_blocking(move || journal.sync()).await.map_err(std::io::Error::from)??;
+        }
+        Ok(())
+    }
+
+    fn patterns(&self) -> &[Pattern] {
+        match &self.assignment.job {
+            Job::Work(work) => &work.artifacts,
+            Job::Check { .. } => &[],
+        }
+    }
+
+    /// Where the engine runs.
+    fn folder(&self, slot: &Slot) -> PathBuf {
+        let clone = self.assignment.checkout.as_ref().map(|checkout| slot.clone_of(checkout.target.repo));
+        clone.unwrap_or_else(|| self.session.scratch())
+    }
+
+    fn workspace(&self, slot: &Slot) -> Option<Workspace> {
+        let repo = self.assignment.checkout.as_ref()?.target.repo;
+        Some(Workspace::new(self.worker.mirrors.of(repo), slot.clone_of(repo)))
+    }
+}

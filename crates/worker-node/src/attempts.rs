@@ -1,0 +1,117 @@
+//! All the attempts that a node holds, each a task of its own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleet_core::attempt::Purpose;
+use fleet_core::id::AttemptId;
+use fleet_core::protocol::Assignment;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::Error;
+use crate::attempt::{Attempt, Start, Worker};
+use crate::journal::{Contents, Stage};
+use crate::session::SessionDir;
+use crate::slots::{Slot, Slots};
+use crate::supervisor::Supervisor;
+
+pub(crate) struct Attempts {
+    pub(crate) worker: Arc<Worker>,
+    sessions: PathBuf,
+    slots: Slots,
+    /// The slots of sessions whose journals this release can't read.
+    foreign: Vec<Slot>,
+    stops: HashMap<AttemptId, CancellationToken>,
+    tasks: JoinSet<()>,
+}
+
+impl Attempts {
+    /// Takes up every session in the node's folder.
+    pub(crate) async fn adopt(worker: Worker, folder: &Path) -> Result<Self, Error> {
+        let mut attempts = Self {
+            worker: worker.into(),
+            sessions: folder.join("sessions"),
+            slots: Slots::new(folder.join("slots")),
+            foreign: Vec::new(),
+            stops: HashMap::new(),
+            tasks: JoinSet::new(),
+        };
+        fs_err::create_dir_all(&attempts.sessions)?;
+        for entry in fs_err::read_dir(&attempts.sessions)? {
+            attempts.take_up(SessionDir::new(entry?.path())).await?;
+        }
+        Ok(attempts)
+    }
+
+    async fn take_up(&mut self, session: SessionDir) -> Result<(), Error> {
+        match session.journal().read()? {
+            Contents::Nothing => fleet_git::wipe(session.path()).await?,
+            Contents::OtherVersion { slot } => {
+                tracing::warn!(
+                    "another release of Fleet wrote {}, so it is left alone",
+                    session.path().display()
+                );
+                self.foreign.push(self.slots.reclaim(slot));
+            }
+            Contents::Session { assignment, stage: Stage::Collected(result), .. } => {
+                self.spawn(assignment, Start::Collected(result));
+            }
+            Contents::Session { slot, assignment, stage } => {
+                self.spawn(assignment, Start::InSlot(self.slots.reclaim(slot), stage));
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a supervisor ahead of need.
+    pub(crate) fn warm_up(&self) -> Result<(), Error> {
+        let mut slot = self.slots.take(Purpose::Work);
+        slot.supervisor = Some(Supervisor::spawn(&self.worker.program, &slot.folder)?);
+        Ok(())
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = AttemptId> {
+        self.stops.keys().copied()
+    }
+
+    pub(crate) fn start(&mut self, assignment: Box<Assignment>) {
+        let slot = self.slots.take(assignment.job.purpose());
+        self.spawn(assignment, Start::InSlot(slot, Stage::Assigned));
+    }
+
+    fn spawn(&mut self, assignment: Box<Assignment>, start: Start) {
+        let (session, stop) = (self.session(assignment.attempt), CancellationToken::new());
+        self.stops.insert(assignment.attempt, stop.clone());
+        self.tasks.spawn(Attempt { worker: self.worker.clone(), assignment, session, stop }.run(start));
+    }
+
+    fn session(&self, attempt: AttemptId) -> SessionDir {
+        SessionDir::new(self.sessions.join(attempt.to_string()))
+    }
+
+    pub(crate) fn stop(&self, attempt: AttemptId) {
+        self.stops.get(&attempt).into_iter().for_each(CancellationToken::cancel);
+    }
+
+    pub(crate) async fn stop_all(&mut self) {
+        self.stops.values().for_each(CancellationToken::cancel);
+        while self.tasks.join_next().await.is_some() {}
+    }
+
+    pub(crate) fn forget(&mut self, attempt: AttemptId) {
+        self.stops.remove(&attempt);
+        let session = self.session(attempt);
+        self.tasks.spawn(async move {
+            if let Err(error) = fleet_git::wipe(session.path()).await {
+                tracing::warn!("a finished session's files could not be deleted: {error}");
+            }
+        });
+    }
+
+    pub(crate) fn tidy(&mut self) {
+        while self.tasks.try_join_next().is_some() {}
+        self.slots.trim();
+    }
+}

@@ -1,0 +1,59 @@
+//! This node's copy of each repository. Workspaces borrow its objects, and sessions may only read it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use fleet_core::id::RepoId;
+use fleet_core::repo::Checkout;
+use fleet_git::{Repository, Scrutiny};
+use fleet_link::client::Client;
+use fleet_link::transfer;
+use fleet_proto::FetchRequest;
+use tokio::sync::Mutex;
+
+use crate::Error;
+
+/// Names the last commit fetched, so that the next fetch can leave out its history.
+const FETCHED: &str = "refs/fetched";
+
+pub(crate) struct Mirrors {
+    folder: PathBuf,
+    client: Client,
+    fetching: Mutex<HashMap<RepoId, Arc<Mutex<()>>>>,
+}
+
+impl Mirrors {
+    pub(crate) fn new(folder: PathBuf, client: Client) -> Self {
+        Self { folder, client, fetching: Mutex::default() }
+    }
+
+    pub(crate) fn of(&self, repo: RepoId) -> Repository {
+        Repository::own(self.folder.join(format!("{repo}.git")))
+    }
+
+    /// Gets the checkout's commit from the hub unless it is here, waiting out any outage.
+    pub(crate) async fn provide(&self, checkout: &Checkout) -> Result<(), Error> {
+        let turn = self.fetching.lock().await.entry(checkout.target.repo).or_default().clone();
+        let _turn = turn.lock().await;
+
+        let mirror = self.of(checkout.target.repo);
+        mirror.create().await?;
+        if mirror.resolve(&checkout.commit.to_string()).await?.is_none() {
+            transfer::persist(Error::is_outage, || self.fetch(&mirror, checkout)).await?;
+            mirror.set_ref(FETCHED, checkout.commit).await?;
+            mirror.compact().await?;
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, mirror: &Repository, checkout: &Checkout) -> Result<(), Error> {
+        let request = FetchRequest {
+            repo_id: checkout.target.repo.to_string(),
+            wants: vec![checkout.commit.to_string()],
+            haves: mirror.resolve(FETCHED).await?.iter().map(ToString::to_string).collect(),
+        };
+        let chunks = self.client.hub().fetch(request).await?.into_inner();
+        Ok(mirror.unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?)
+    }
+}

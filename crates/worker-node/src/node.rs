@@ -1,0 +1,199 @@
+//! The shell around [`NodeState`]: feeds it the bus, the clock and finished work, and does what it says.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use fleet_core::id::MemberId;
+use fleet_core::limits;
+use fleet_core::member::{Incarnation, Profile, Role};
+use fleet_core::name::Name;
+use fleet_core::node::{NodeAction, NodeInput, NodeState};
+use fleet_core::protocol::{FromNode, ToNode};
+use fleet_core::task::Engine;
+use fleet_device_agent::DeviceAgent;
+use fleet_link::bus::{self, Arrival};
+use fleet_link::client::{self, Client};
+use fleet_link::config::Config;
+use fleet_link::home::Home;
+use fleet_link::identity::Identity;
+use fleet_link::{crypto, disk};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Duration, Interval, MissedTickBehavior, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::attempt::Worker;
+use crate::attempts::Attempts;
+use crate::launch::Launcher;
+use crate::mirrors::Mirrors;
+use crate::{Error, profile};
+
+/// `git repack --geometric` needs it.
+const GIT_VERSION: (u32, u32) = (2, 32);
+/// How long a removed node waits for its sessions to stop.
+const WIND_DOWN: Duration = Duration::from_secs(15);
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub slots: u32,
+    pub labels: BTreeMap<String, String>,
+}
+
+/// What a machine needs before it can be a node with these options.
+pub async fn check_requirements(options: &Options) -> Result<(), Error> {
+    if options.slots > 0 {
+        fleet_git::require_version(GIT_VERSION).await?;
+    }
+    Ok(())
+}
+
+pub struct Node {
+    pub name: Name,
+    pub profile: Profile,
+    /// The engines that don't start here, each with the reason.
+    pub missing: Vec<(Engine, String)>,
+    id: MemberId,
+    state: NodeState,
+    bus: bus::Sender<FromNode>,
+    inputs: Inputs,
+    admitted: watch::Sender<bool>,
+    devices: DeviceAgent,
+    attempts: Attempts,
+}
+
+impl Node {
+    /// Adopts any sessions that an earlier start left. It doesn't need the controller to be there. The caller
+    /// holds the folder's lock.
+    pub async fn start(home: &Home, config: Config, options: Options) -> Result<Self, Error> {
+        check_requirements(&options).await?;
+        let identity = Identity::load(home, Role::Node)?;
+        let profile::Survey { profile, engines, missing } = profile::survey(&config, &options).await;
+
+        let folder = home.node();
+        disk::create_private_dir(&folder)?;
+        let (client, program) = (Client::new(&identity)?, std::env::current_exe()?);
+        let (reports, reported) = mpsc::channel(256);
+        let devices =
+            DeviceAgent::new(folder.join("devices"), program.clone(), client.clone(), reports.clone())?;
+        let worker = Worker {
+            mirrors: Mirrors::new(folder.join("mirrors"), client.clone()),
+            launcher: Launcher::new(home, config, engines, &program)?,
+            kept: folder.join("kept"),
+            client,
+            program,
+            reports,
+        };
+        let attempts = Attempts::adopt(worker, &folder).await?;
+        if profile.takes_work() {
+            attempts.warm_up()?;
+        }
+
+        let state = NodeState::new(next_incarnation(folder.join("starts"))?, profile.clone(), attempts.ids());
+        let (bus, messages) = bus::for_node(&identity).await?;
+        let (id, name) = (identity.membership.id, identity.membership.name);
+        let (inputs, admitted) = (Inputs::new(messages, reported), watch::Sender::new(false));
+        Ok(Self { name, profile, missing, id, state, bus, inputs, admitted, devices, attempts })
+    }
+
+    /// Turns true when the controller has first admitted this node.
+    pub fn admitted(&self) -> watch::Receiver<bool> {
+        self.admitted.subscribe()
+    }
+
+    /// Works until `stop`, which leaves its sessions running for its next start to adopt.
+    pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
+        let removed = removal(self.attempts.worker.client.clone(), self.bus.clone());
+        let result = tokio::select! {
+            () = stop.cancelled() => Ok(()),
+            () = removed => Err(Error::Removed),
+            error = self.serve() => Err(error),
+        };
+        if matches!(result, Err(Error::Removed)) {
+            let _ = timeout(WIND_DOWN, self.attempts.stop_all()).await;
+        }
+        result
+    }
+
+    async fn serve(&mut self) -> Error {
+        loop {
+            if let Err(error) = self.step().await {
+                return error;
+            }
+        }
+    }
+
+    async fn step(&mut self) -> Result<(), Error> {
+        let input = self.inputs.next().await?;
+        if matches!(input, NodeInput::Tick) {
+            self.attempts.tidy();
+        }
+
+        for action in self.state.handle(input) {
+            match action {
+                NodeAction::Send(message) => self.bus.send(self.id, &message).await,
+                NodeAction::Start(assignment) => self.attempts.start(assignment),
+                NodeAction::Stop(attempt) => self.attempts.stop(attempt),
+                NodeAction::Forget(attempt) => self.attempts.forget(attempt),
+                NodeAction::Watch(devices) => self.devices.watch(devices),
+                NodeAction::Install(install) => self.devices.install(install),
+                NodeAction::Admitted => _ = self.admitted.send_replace(true),
+                NodeAction::Quit { reason } => return Err(Error::Refused(reason)),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn next_incarnation(file: PathBuf) -> Result<Incarnation, Error> {
+    let number = disk::read_json(&file)?.unwrap_or(0) + 1;
+    disk::write_json(&file, &number)?;
+    Ok(Incarnation { number, nonce: u32::from_ne_bytes(crypto::random()) })
+}
+
+/// Returns when this node has been removed. The bus only drops it, so while that is down it asks the API why.
+async fn removal(client: Client, bus: bus::Sender<FromNode>) {
+    let mut was_away = false;
+    loop {
+        sleep(limits::HEARTBEAT).await;
+        if bus.is_connected() {
+            if std::mem::take(&mut was_away) {
+                tracing::info!("connected to the controller");
+            }
+            continue;
+        }
+
+        let trouble = match client.hub().ping(()).await {
+            Err(status) if status.code() == tonic::Code::Unauthenticated => return,
+            Err(status) => client::outage(&status),
+            Ok(_) => "the controller answers, but its bus port doesn't".into(),
+        };
+        if !std::mem::replace(&mut was_away, true) {
+            tracing::warn!("{trouble}; sessions carry on, and this machine keeps trying");
+        }
+    }
+}
+
+struct Inputs {
+    messages: bus::Receiver<ToNode>,
+    reported: mpsc::Receiver<NodeInput>,
+    ticks: Interval,
+}
+
+impl Inputs {
+    fn new(messages: bus::Receiver<ToNode>, reported: mpsc::Receiver<NodeInput>) -> Self {
+        let mut ticks = tokio::time::interval(limits::HEARTBEAT);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self { messages, reported, ticks }
+    }
+
+    async fn next(&mut self) -> Result<NodeInput, Error> {
+        let arrival = tokio::select! {
+            arrival = self.messages.next() => arrival?,
+            Some(input) = self.reported.recv() => return Ok(input),
+            _ = self.ticks.tick() => return Ok(NodeInput::Tick),
+        };
+        Ok(match arrival {
+            Arrival::Connected => NodeInput::Connected,
+            Arrival::Message(_, message) => NodeInput::Message(message),
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! The folder of one attempt. It stays until the controller has committed the attempt's result.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::journal::Journal;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SessionDir(PathBuf);
+
+impl SessionDir {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn journal(&self) -> Journal {
+        Journal::new(self.0.join("journal"))
+    }
+
+    pub(crate) fn log(&self) -> PathBuf {
+        self.0.join("log")
+    }
+
+    /// `$FLEET_DONE`. The session may write the file but not its folder, so it can't be swapped for a link.
+    pub(crate) fn done(&self) -> PathBuf {
+        self.0.join("done")
+    }
+
+    /// A script can be too long to be an argument.
+    pub(crate) fn script(&self) -> PathBuf {
+        self.0.join("script.sh")
+    }
+
+    /// `$TMPDIR`.
+    pub(crate) fn tmp(&self) -> PathBuf {
+        self.0.join("tmp")
+    }
+
+    /// The workspace of a task with no repository.
+    pub(crate) fn scratch(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
+    pub(crate) fn bundle(&self) -> PathBuf {
+        self.0.join("work.bundle")
+    }
+
+    pub(crate) fn artifact(&self, index: usize) -> PathBuf {
+        self.0.join(format!("artifact-{index}"))
+    }
+}

@@ -1,0 +1,104 @@
+//! Slots: the places where sessions run. Each has its own warm workspaces and its own supervisor.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use fleet_core::attempt::Purpose;
+use fleet_core::id::RepoId;
+use serde::{Deserialize, Serialize};
+
+use crate::supervisor::Supervisor;
+
+/// How long a supervisor waits for another session, unless it is the first slot's, which always waits.
+const LINGER: Duration = Duration::from_secs(5);
+
+/// A slot's folder, such as `work-0` or `check-0`. An agent never gets a slot that checks run in.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct SlotName(String);
+
+impl SlotName {
+    fn new(purpose: Purpose, index: usize) -> Self {
+        Self(format!("{purpose}-{index}"))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The controller decides how many sessions run at once. This only keeps any two out of one slot.
+#[derive(Clone)]
+pub(crate) struct Slots {
+    folder: PathBuf,
+    pool: Arc<Mutex<Pool>>,
+}
+
+#[derive(Default)]
+struct Pool {
+    taken: BTreeSet<SlotName>,
+    idle: BTreeMap<SlotName, (Supervisor, Instant)>,
+}
+
+impl Slots {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, pool: Arc::default() }
+    }
+
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The lowest free slot, which is the likeliest to be warm.
+    pub(crate) fn take(&self, purpose: Purpose) -> Slot {
+        let mut pool = self.pool();
+        let mut index = 0;
+        while pool.taken.contains(&SlotName::new(purpose, index)) {
+            index += 1;
+        }
+        self.claim(&mut pool, SlotName::new(purpose, index))
+    }
+
+    /// The slot of a session that an earlier start of the node left.
+    pub(crate) fn reclaim(&self, name: SlotName) -> Slot {
+        self.claim(&mut self.pool(), name)
+    }
+
+    fn claim(&self, pool: &mut Pool, name: SlotName) -> Slot {
+        pool.taken.insert(name.clone());
+        let supervisor = pool.idle.remove(&name).map(|(supervisor, _)| supervisor);
+        Slot { folder: self.folder.join(name.as_str()), name, supervisor, slots: self.clone() }
+    }
+
+    /// Lets go of the supervisors that a burst of work left behind.
+    pub(crate) fn trim(&self) {
+        let first = SlotName::new(Purpose::Work, 0);
+        self.pool().idle.retain(|name, (_, since)| *name == first || since.elapsed() < LINGER);
+    }
+}
+
+/// Dropping it frees the slot.
+pub(crate) struct Slot {
+    pub(crate) name: SlotName,
+    pub(crate) folder: PathBuf,
+    /// One that is idle, and can take a session without being started first.
+    pub(crate) supervisor: Option<Supervisor>,
+    slots: Slots,
+}
+
+impl Slot {
+    pub(crate) fn clone_of(&self, repo: RepoId) -> PathBuf {
+        self.folder.join(repo.to_string())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut pool = self.slots.pool();
+        pool.taken.remove(&self.name);
+        pool.idle.extend(
+            self.supervisor.take().map(|supervisor| (self.name.clone(), (supervisor, Instant::now()))),
+        );
+    }
+}

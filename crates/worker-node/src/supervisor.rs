@@ -1,0 +1,95 @@
+//! The supervisor: a small process that owns a session's processes and outlives the node that started it.
+//!
+//! Each slot has one, which runs that slot's sessions one after another so that none waits for it to start.
+//! It and the node talk through two named pipes in the slot's folder, which a restarted node can open again:
+//! [`Order`]s go one way as JSON lines, and the other way a byte says that the log or the journal has grown.
+
+mod dialogue;
+mod engine;
+mod handle;
+mod log;
+mod run;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use fleet_core::attempt::Ending;
+use fleet_link::disk;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::net::unix::pipe;
+
+pub(crate) use self::handle::Supervisor;
+use crate::journal::Record;
+use crate::launch::Launch;
+
+const ORDERS: &str = "orders";
+const BELL: &str = "bell";
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    Run(Box<Launch>),
+    /// Ends the running session, if there is one.
+    Stop,
+    /// Take no more sessions.
+    Retire,
+}
+
+/// The supervisor's own `main`. Its standard input and output are the two pipes of the slot in `slot`.
+pub async fn main(slot: &Path) -> io::Result<()> {
+    rustix::process::setsid()?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+
+    let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
+    let mut orders = Orders { lines: BufReader::new(input).lines(), is_retired: false };
+    while let Some(launch) = orders.next_launch().await {
+        // While this end is open too, the node's going away doesn't read as the end of the orders.
+        let _open = pipe::OpenOptions::new().open_sender(slot.join(ORDERS))?;
+
+        let journal = launch.session.journal();
+        let ending = run::run(*launch, &mut orders).await;
+        let ending =
+            ending.unwrap_or_else(|error| Ending::Lost { reason: format!("its supervisor failed: {error}") });
+        journal.append(&Record::Ended(ending))?;
+        ring();
+        // The node needn't wait for this, and may even have deleted the session by now.
+        disk::if_exists(journal.sync())?;
+    }
+    Ok(())
+}
+
+/// Never waits. If the node is away or behind, it looks at the files when it catches up.
+fn ring() {
+    let _ = rustix::io::write(io::stdout(), b"!");
+}
+
+struct Orders {
+    lines: Lines<BufReader<pipe::Receiver>>,
+    is_retired: bool,
+}
+
+impl Orders {
+    /// A node that died may have left half a line, which counts as its goodbye.
+    async fn next(&mut self) -> Option<Order> {
+        let line = self.lines.next_line().await.ok()??;
+        let order = serde_json::from_str(&line).unwrap_or(Order::Retire);
+        self.is_retired |= matches!(order, Order::Retire);
+        Some(order)
+    }
+
+    async fn next_launch(&mut self) -> Option<Box<Launch>> {
+        while !self.is_retired {
+            if let Order::Run(launch) = self.next().await? {
+                return Some(launch);
+            }
+        }
+        None
+    }
+
+    /// Returns when the session is to stop. Safe to cancel.
+    async fn stop(&mut self) {
+        while !matches!(self.next().await, Some(Order::Stop) | None) {}
+    }
+}

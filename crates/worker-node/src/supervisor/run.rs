@@ -1,0 +1,146 @@
+//! One session, from the engine's start until none of its processes is left.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use fleet_core::attempt::Ending;
+use fleet_core::limits;
+use fleet_core::text::clip;
+use jiff::SignedDuration;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::time::{sleep, timeout};
+
+use super::dialogue::Dialogue;
+use super::engine::Engine;
+use super::log::Log;
+use super::{Orders, ring};
+use crate::launch::{Launch, Mode};
+use crate::{done, environment};
+
+/// How long an engine has to exit by itself once its conversation is over.
+const EXIT_GRACE: Duration = Duration::from_secs(3);
+/// How long to go on reading if something that couldn't be killed still holds the output open.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// What brought a session to its end.
+enum Cause {
+    Exited(ExitStatus),
+    /// The conversation was over, and the engine stayed.
+    Lingered,
+    TimedOut,
+    Stopped,
+}
+
+pub(super) async fn run(launch: Launch, orders: &mut Orders) -> io::Result<Ending> {
+    let file = fs_err::File::create(launch.session.log())?;
+    let log = Log::new(file, limits::LOG_BYTES, environment::secrets(&launch.variables));
+    let (mut engine, pipes) = Engine::spawn(&launch)?;
+    let dialogue = match (&launch.mode, pipes.protocol) {
+        (Mode::Claude { brief }, Some(pipes)) => Some(Dialogue::new(pipes, brief, launch.session.done())),
+        _ => None,
+    };
+    let mut output = Output { log, plain: Some(pipes.plain), dialogue, verdict: None };
+
+    let cause = tokio::select! {
+        status = engine.exited() => Ok(Cause::Exited(status)),
+        () = orders.stop() => Ok(Cause::Stopped),
+        () = sleep(launch.timeout) => Ok(Cause::TimedOut),
+        recorded = output.record_conversation() => recorded.map(|()| Cause::Lingered),
+    };
+    engine.end_all().await;
+    let cause = cause?;
+    timeout(DRAIN, output.record_rest()).await.unwrap_or(Ok(()))?;
+
+    let Output { mut log, verdict, .. } = output;
+    let tail = log.finish()?;
+    let tidy = |text: String| clip(log.mask(&text).trim(), limits::NOTE_BYTES).into_owned();
+    Ok(match conclude(&launch, cause, verdict, &tail) {
+        Ending::Done { summary } => Ending::Done { summary: summary.map(tidy).filter(|it| !it.is_empty()) },
+        Ending::Failed { reason } => Ending::Failed { reason: tidy(reason) },
+        other => other,
+    })
+}
+
+fn conclude(launch: &Launch, cause: Cause, verdict: Option<Ending>, tail: &str) -> Ending {
+    let summary = done::read(&launch.session.done());
+    let (subject, is_agent) = match launch.mode {
+        Mode::Script => ("the script", false),
+        Mode::Check => ("the check", false),
+        Mode::Claude { .. } => ("the engine", true),
+    };
+    let how = match (cause, verdict) {
+        (Cause::Stopped, _) | (Cause::Lingered, None) => return Ending::Stopped,
+        (_, Some(verdict)) => return verdict,
+        (Cause::Exited(status), None) if status.success() && (!is_agent || summary.is_some()) => {
+            return Ending::Done { summary };
+        }
+        (Cause::Exited(status), None) => match status.code() {
+            Some(code) => format!("exited with status {code}"),
+            None => format!("was killed by signal {}", status.signal().unwrap_or_default()),
+        },
+        (Cause::TimedOut, None) => {
+            format!(
+                "ran out of time after {:#}",
+                SignedDuration::try_from(launch.timeout).unwrap_or_default()
+            )
+        }
+    };
+    Ending::Failed { reason: format!("{subject} {how}\n{tail}") }
+}
+
+/// The engine's output on its way to the log. Each source is dropped when it ends.
+struct Output {
+    log: Log<fs_err::File>,
+    plain: Option<pipe::Receiver>,
+    dialogue: Option<Dialogue>,
+    verdict: Option<Ending>,
+}
+
+impl Output {
+    /// Returns only when the conversation has been over for a while, and so never for a script.
+    async fn record_conversation(&mut self) -> io::Result<()> {
+        while self.verdict.is_none() {
+            self.record_next().await?;
+        }
+        let grace = sleep(EXIT_GRACE);
+        timeout(EXIT_GRACE, self.record_rest()).await.unwrap_or(Ok(()))?;
+        grace.await;
+        Ok(())
+    }
+
+    async fn record_rest(&mut self) -> io::Result<()> {
+        while self.plain.is_some() || self.dialogue.is_some() {
+            self.record_next().await?;
+        }
+        Ok(())
+    }
+
+    async fn record_next(&mut self) -> io::Result<()> {
+        let mut buffer = Vec::with_capacity(1 << 16);
+        tokio::select! {
+            Some(read) = maybe(self.plain.as_mut().map(|plain| plain.read_buf(&mut buffer))) => {
+                self.plain.take_if(|_| matches!(read, Ok(0) | Err(_)));
+            }
+            Some(step) = maybe(self.dialogue.as_mut().map(Dialogue::step)) => buffer = self.follow(step?),
+            else => std::future::pending().await,
+        }
+        if !buffer.is_empty() {
+            self.log.write(&buffer)?;
+            ring();
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, transcript: Option<String>) -> Vec<u8> {
+        self.verdict = self.dialogue.as_ref().and_then(|dialogue| dialogue.verdict.clone());
+        self.dialogue.take_if(|_| transcript.is_none());
+        transcript.unwrap_or_default().into_bytes()
+    }
+}
+
+async fn maybe<T>(future: Option<impl Future<Output = T>>) -> Option<T> {
+    Some(future?.await)
+}
