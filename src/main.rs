@@ -1,1 +1,5 @@
-fn main() {}
+//! The `fleet` program.
+
+fn main() -> std::process::ExitCode {
+    fleet_cli::main()
+}

@@ -1,0 +1,40 @@
+//! `fleet invite`
+
+use std::net::IpAddr;
+
+use fleet_core::text::roughly;
+use fleet_proto::{InviteRequest, Role};
+use jiff::SignedDuration;
+
+use crate::failure::Failure;
+use crate::output::{note, print_as, warn};
+use crate::{operator, parse};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Invite a person's command line instead of a worker
+    #[arg(long)]
+    operator: bool,
+    /// How long the token is good for
+    #[arg(long, value_name = "D", default_value = "1h", value_parser = parse::seconds)]
+    ttl: u32,
+}
+
+pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
+    let (role, verb) = if args.operator { (Role::Operator, "login") } else { (Role::Node, "join") };
+    let request = InviteRequest { role: role.into(), ttl_seconds: args.ttl };
+    let reply = operator::connect()?.fleet().invite(request).await?.into_inner();
+
+    print_as(json, &reply, |reply| format!("{}\n", reply.token))?;
+    note(format_args!(
+        "\nOn the other machine, install Fleet (`cargo install --locked --path .` in a clone of it), then run:\n\n  \
+         fleet {verb} {}\n\nThe token works once, within {}. It points to {}.",
+        reply.token,
+        roughly(SignedDuration::from_secs(args.ttl.into())),
+        reply.hosts.join(", "),
+    ));
+    if reply.hosts.iter().all(|host| host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())) {
+        warn("only this machine can reach that. For others, restart with `fleet up --listen 0.0.0.0:0`");
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! `fleet join`
+
+use fleet_core::member::Role;
+use fleet_link::client::Client;
+use fleet_link::config::Config;
+use fleet_link::enrol::{Wish, enrol};
+use fleet_link::home::Home;
+use fleet_link::identity::Identity;
+use fleet_link::token;
+
+use crate::failure::Failure;
+use crate::machine::{self, NodeArgs, Remembered};
+
+pub(super) const NEXT: &str = "\
+Ready. Leave this running; after a stop, `fleet up` starts it again.
+`fleet status` on the controller shows this machine.
+";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What `fleet invite` printed
+    token: String,
+    #[command(flatten)]
+    node: NodeArgs,
+}
+
+/// All that can fail on this machine is tried before the invitation is spent.
+pub(crate) async fn run(args: Args) -> Result<(), Failure> {
+    let (token, home) = (token::decode(&args.token)?, Home::from_env()?);
+    let _lock = home.lock()?;
+    let (config, settings) = (Config::load(&home)?, Remembered::load(&home, &args.node)?);
+    refuse_second_identity(&home, Role::Node, "start it with `fleet up`").await?;
+    fleet_worker_node::check_requirements(&settings.node_options()).await?;
+
+    enrol(&home, token, Role::Node, Wish::new(args.node.name)).await?;
+    settings.save(&home)?;
+    crate::log_to_stderr();
+    machine::run_node(&home, config, &settings, &machine::stop_signal()?, NEXT).await
+}
+
+/// An identity is replaced only if its own controller says that it has been removed.
+pub(super) async fn refuse_second_identity(home: &Home, role: Role, instead: &str) -> Result<(), Failure> {
+    let Some(identity) = Identity::find(home, role)? else { return Ok(()) };
+    let answer = Client::new(&identity)?.hub().ping(()).await;
+    if answer.is_err_and(|status| status.code() == tonic::Code::Unauthenticated) {
+        return Ok(());
+    }
+
+    let message =
+        format!("{} already belongs to a fleet, as {}", home.path().display(), identity.membership.name);
+    Err(Failure::new(message).hint(format!("{instead}, or set another FLEET_HOME for another fleet")))
+}

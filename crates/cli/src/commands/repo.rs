@@ -1,0 +1,212 @@
+//! `fleet repo`
+
+use std::path::{Path, PathBuf};
+
+use fleet_core::hash::CommitId;
+use fleet_core::name::Name;
+use fleet_git::{Checkout, REMOTE};
+use fleet_link::client::Client;
+use fleet_link::home::Home;
+use fleet_link::transfer;
+use fleet_proto::{AddRepoPart, NameRequest, Repo, SetCheckRequest, add_repo_part};
+
+use crate::failure::Failure;
+use crate::operator;
+use crate::output::{BOLD, Cell, DIM, WAITING, note, print_as, print_json, safe, table, warn};
+
+/// A file that marks a kind of project, and the usual way to test that kind.
+const USUAL_CHECKS: &[(&str, &str)] = &[
+    ("pubspec.yaml", "flutter test"),
+    ("gradlew", "./gradlew test"),
+    ("Cargo.toml", "cargo test"),
+    ("go.mod", "go test ./..."),
+    ("package.json", "npm ci && npm test"),
+    ("pyproject.toml", "python3 -m pytest"),
+    ("pom.xml", "mvn -q test"),
+    ("Makefile", "make test"),
+];
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Copy a checkout's current branch to the hub as trunk, and add the git remote `fleet`
+    Add {
+        path: PathBuf,
+        /// What to call it [default: its folder's name]
+        #[arg(long)]
+        name: Option<Name>,
+        /// The command that every change must pass before it lands
+        #[arg(long, value_name = "CMD")]
+        check: Option<String>,
+    },
+    /// List the repositories on the hub
+    List,
+    /// Change a repository's check
+    Set {
+        name: String,
+        /// The command that every change must pass; an empty one removes it
+        #[arg(long, value_name = "CMD")]
+        check: String,
+    },
+}
+
+pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
+    let home = Home::from_env()?;
+    let client = operator::connect_from(&home)?;
+    match command {
+        Command::Add { path, name, check } => {
+            let checkout = open(&path).await?;
+            let repo = add(&client, &home, &checkout, name, check).await?;
+            advise(&repo, &checkout).await?;
+            json.then(|| print_json(&repo)).transpose()?;
+        }
+        Command::List => {
+            print_as(json, &client.fleet().status(()).await?.into_inner().repos, |repos| list("", repos))?
+        }
+        Command::Set { name, check } => {
+            let repo = client.fleet().set_check(SetCheckRequest { repo: name, check: Some(check) }).await?;
+            print_as(json, repo.get_ref(), |repo| list("", std::slice::from_ref(repo)))?;
+        }
+    }
+    Ok(())
+}
+
+async fn open(path: &Path) -> Result<Checkout, Failure> {
+    if !path.exists() && path.to_string_lossy().contains(':') {
+        return Err(
+            Failure::new(format!("{} is not a folder", path.display())).hint("clone it, and add the clone")
+        );
+    }
+    Ok(Checkout::containing(path).await?)
+}
+
+/// If the hub already has this very repository, only the remote is added.
+pub(super) async fn add(
+    client: &Client,
+    home: &Home,
+    checkout: &Checkout,
+    name: Option<Name>,
+    check: Option<String>,
+) -> Result<Repo, Failure> {
+    let linked = checkout.hub_name().await?.and_then(|name| name.parse().ok());
+    let folder = checkout.repository().path().file_name().unwrap_or_default().to_string_lossy();
+    let name = name.or(linked).unwrap_or_else(|| Name::like(&folder));
+    let (trunk, head) = starting_point(checkout).await?;
+
+    let repo = match client.fleet().get_repo(NameRequest { name: name.to_string() }).await {
+        Ok(repo) => relink(client, checkout, repo.into_inner(), check).await?,
+        Err(status) if status.code() == tonic::Code::NotFound => {
+            let header =
+                add_repo_part::Header { name: name.to_string(), trunk, tip: head.to_string(), check };
+            let repo = upload(client, checkout, head, header).await?;
+            checkout.repository().set_ref(&format!("refs/remotes/{REMOTE}/{}", repo.trunk), head).await?;
+            repo
+        }
+        Err(status) => return Err(status.into()),
+    };
+
+    let program = std::env::current_exe()?;
+    let helper = [&program.to_string_lossy(), "internal", "remote-helper", &home.path().to_string_lossy()];
+    checkout.add_remote(&name, &helper).await?;
+    Ok(repo)
+}
+
+async fn starting_point(checkout: &Checkout) -> Result<(String, CommitId), Failure> {
+    let refuse = |problem: &str, hint| {
+        Failure::new(format!("{} {problem}", checkout.repository().path().display())).hint(hint)
+    };
+    if checkout.is_shallow().await? {
+        return Err(refuse("is a shallow clone", "complete it with `git fetch --unshallow`"));
+    }
+    let branch = checkout.branch().await?;
+    let branch =
+        branch.ok_or_else(|| refuse("is not on a branch", "switch to the one that work should land on"))?;
+    let head = checkout.repository().resolve("HEAD").await?;
+    Ok((branch, head.ok_or_else(|| refuse("has no commits", "make a first commit; an empty one will do"))?))
+}
+
+async fn upload(
+    client: &Client,
+    checkout: &Checkout,
+    head: CommitId,
+    header: add_repo_part::Header,
+) -> Result<Repo, Failure> {
+    let mut bundle = tempfile::tempfile()?;
+    checkout.repository().bundle(&[head], &[], &mut bundle).await?;
+    let first = AddRepoPart { header: Some(header), ..Default::default() };
+    let parts =
+        transfer::upload(first, tokio::fs::File::from_std(bundle), |data| AddRepoPart { header: None, data });
+    Ok(client.fleet().add_repo(parts).await?.into_inner())
+}
+
+async fn relink(
+    client: &Client,
+    checkout: &Checkout,
+    repo: Repo,
+    check: Option<String>,
+) -> Result<Repo, Failure> {
+    let is_linked = checkout.hub_name().await?.as_ref() == Some(&repo.name);
+    if !is_linked && checkout.repository().resolve(&repo.tip).await?.is_none() {
+        let message =
+            format!("a repository is already named {:?}, and this one lacks its latest commit", repo.name);
+        return Err(Failure::new(message).hint(format!(
+            "choose another name with --name. If it is the same repository, say so first with \
+             `git remote add {REMOTE} {REMOTE}::{}`",
+            repo.name
+        )));
+    }
+    match check {
+        Some(_) => {
+            Ok(client.fleet().set_check(SetCheckRequest { repo: repo.name, check }).await?.into_inner())
+        }
+        None => Ok(repo),
+    }
+}
+
+async fn advise(repo: &Repo, checkout: &Checkout) -> Result<(), Failure> {
+    let Repo { name, trunk, tip, .. } = repo;
+    note(safe(&format!(
+        "The hub has {name}, with {trunk} at {tip:.8}. `git pull {REMOTE} {trunk}` brings work home."
+    )));
+    warn_of_unshared_changes(checkout, repo).await?;
+
+    if repo.check.is_none() {
+        let folder = checkout.repository().path();
+        let usual = USUAL_CHECKS
+            .iter()
+            .find(|(file, _)| folder.join(file).exists())
+            .map_or("CMD", |(_, check)| check);
+        warn(format_args!(
+            "it has no check, so any change will land. Set one:\n  fleet repo set {name} --check '{usual}'"
+        ));
+    }
+    Ok(())
+}
+
+pub(super) async fn warn_of_unshared_changes(checkout: &Checkout, repo: &Repo) -> Result<(), Failure> {
+    let (ahead, is_dirty) =
+        tokio::try_join!(checkout.commits_ahead_of(repo.tip.parse()?), checkout.has_uncommitted_changes())?;
+    if ahead > 0 {
+        let commits = if ahead == 1 { "a commit".into() } else { format!("{ahead} commits") };
+        warn(format_args!(
+            "this checkout has {commits} that the hub lacks, which agents won't see until `git push {REMOTE} HEAD:{}`",
+            repo.trunk
+        ));
+    }
+    if is_dirty {
+        warn("this checkout has uncommitted changes, which agents won't see");
+    }
+    Ok(())
+}
+
+pub(super) fn list(indent: &str, repos: &[Repo]) -> String {
+    let rows = repos.iter().map(|repo| {
+        let check = repo.check.as_ref().map(|check| Cell::plain(format_args!("check: {check}")));
+        [
+            Cell::new(BOLD, &repo.name),
+            Cell::plain(&repo.trunk),
+            Cell::new(DIM, format_args!("{:.8}", repo.tip)),
+            check.unwrap_or_else(|| Cell::new(WAITING, "no check: any change lands")),
+        ]
+    });
+    table(indent, rows)
+}

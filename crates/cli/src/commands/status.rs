@@ -1,0 +1,86 @@
+//! `fleet status`
+
+use fleet_core::task::Status;
+use fleet_proto::concern::Subject;
+use fleet_proto::{Concern, FleetStatus, Worker, from_timestamp, worker};
+use strum::VariantArray;
+
+use super::{device, repo};
+use crate::failure::Failure;
+use crate::operator;
+use crate::output::{BOLD, Cell, DIM, age, print_as, section, table, title};
+
+const CONCERNS_SHOWN: usize = 20;
+
+pub(crate) async fn run(json: bool) -> Result<(), Failure> {
+    let status = operator::connect()?.fleet().status(()).await?.into_inner();
+    Ok(print_as(json, &status, describe)?)
+}
+
+fn describe(status: &FleetStatus) -> String {
+    let sections = [
+        section("Needs you", &attention(&status.attention)),
+        section("Machines", &table("  ", status.workers.iter().flat_map(machine))),
+        section("Phones", &device::list("  ", &status.devices)),
+        section("Repositories", &repo::list("  ", &status.repos)),
+        section("Tasks", &counts(status)),
+    ];
+    sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+fn attention(concerns: &[Concern]) -> String {
+    let rows = concerns.iter().take(CONCERNS_SHOWN).map(|concern| {
+        let reason = Cell::plain(&concern.reason);
+        match &concern.subject {
+            Some(Subject::Task(task)) => {
+                [Cell::new(DIM, &task.id), Cell::new(BOLD, title(task)), Cell::state(task.state()), reason]
+            }
+            Some(Subject::Worker(name)) => {
+                [Cell::new(DIM, "machine"), Cell::new(BOLD, name), Cell::plain(""), reason]
+            }
+            Some(Subject::Device(name)) => {
+                [Cell::new(DIM, "phone"), Cell::new(BOLD, name), Cell::plain(""), reason]
+            }
+            None => [Cell::plain(""), Cell::plain(""), Cell::plain(""), reason],
+        }
+    });
+    let more = concerns.len().saturating_sub(CONCERNS_SHOWN);
+    table("  ", rows)
+        + &if more > 0 { format!("  and {more} more; see `fleet list`\n") } else { String::new() }
+}
+
+/// One row, and another for each further session.
+fn machine(worker: &Worker) -> Vec<[Cell; 4]> {
+    let sessions = worker.sessions.iter().map(|it| {
+        format!("{}  {} ({}, {})", it.task, it.title, it.activity, age(from_timestamp(it.started)))
+    });
+    let heard = from_timestamp(worker.last_heard).map(|heard| format!("last heard {} ago", age(Some(heard))));
+    let idle = match worker.state() {
+        worker::State::Online if worker.slots == 0 => Some("runs no agents".into()),
+        worker::State::Online => worker.sessions.is_empty().then(|| "idle".into()),
+        _ => Some(heard.unwrap_or_else(|| "not heard from since the controller started".into())),
+    };
+
+    let mut lead = Some([
+        Cell::new(BOLD, &worker.name),
+        Cell::state(worker.state()),
+        Cell::plain(super::worker::load(worker)),
+    ]);
+    let rows =
+        idle.map(|idle| Cell::new(DIM, idle)).into_iter().chain(sessions.map(Cell::plain)).map(|doing| {
+            let [name, state, load] = lead.take().unwrap_or_else(|| [""; 3].map(Cell::plain));
+            [name, state, load, doing]
+        });
+    rows.collect()
+}
+
+fn counts(status: &FleetStatus) -> String {
+    let count = |state: &Status| {
+        Some(format!("{} {state}", status.tasks.get(<&str>::from(state)).filter(|n| **n > 0)?))
+    };
+    let counts: Vec<_> = Status::VARIANTS.iter().filter_map(count).collect();
+    format!(
+        "  {}\n",
+        if counts.is_empty() { "none yet; start one with `fleet run`".into() } else { counts.join(", ") }
+    )
+}

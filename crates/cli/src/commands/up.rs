@@ -1,0 +1,112 @@
+//! `fleet up`
+
+use std::net::SocketAddr;
+
+use fleet_controller::{Controller, DEFAULT_LISTEN, Options, Ports};
+use fleet_core::member::Role;
+use fleet_core::rejection::Rejection;
+use fleet_link::config::Config;
+use fleet_link::home::Home;
+use fleet_link::identity::Identity;
+
+use crate::failure::Failure;
+use crate::machine::{self, NodeArgs, Remembered};
+use crate::output::{Cell, DIM, note, section, table, warn};
+use crate::parse;
+
+const NEXT: &str = "\
+Ready. Leave this running, and in another terminal:
+  fleet invite        to add a spare machine
+  fleet repo add .    to add a repository
+  fleet run \"GOAL\"    to start a task
+  fleet status        to see it all
+";
+
+#[derive(clap::Args)]
+#[command(after_help = "Options are remembered, so a bare `fleet up` restarts the machine as it was.")]
+pub(crate) struct Args {
+    /// Where the controller listens; its bus takes the next port up, and port 0 picks free ones [default: 0.0.0.0:7420]
+    #[arg(long, value_name = "HOST:PORT", value_parser = parse::listen)]
+    listen: Option<SocketAddr>,
+    /// The name or address that invitations tell machines to try first
+    #[arg(long, value_name = "HOST", value_parser = parse::host)]
+    advertise: Option<String>,
+    #[command(flatten)]
+    node: NodeArgs,
+}
+
+pub(crate) async fn run(args: Args) -> Result<(), Failure> {
+    let home = Home::from_env()?;
+    let _lock = home.lock()?;
+    let (config, settings) = (Config::load(&home)?, Remembered::load(&home, &args.node)?);
+    crate::log_to_stderr();
+
+    if home.controller().exists() {
+        return control(&home, config, settings, args).await;
+    }
+    if let Some(identity) = Identity::find(&home, Role::Node)? {
+        return rejoin(&home, config, settings, args, identity).await;
+    }
+    if Identity::find(&home, Role::Operator)?.is_some() {
+        let hint =
+            "make it a worker with `fleet join TOKEN`, or set another FLEET_HOME to found a second fleet";
+        return Err(
+            Failure::new(format!("{} is logged in to a fleet elsewhere", home.path().display())).hint(hint)
+        );
+    }
+    control(&home, config, settings, args).await
+}
+
+async fn rejoin(
+    home: &Home,
+    config: Config,
+    settings: Remembered,
+    args: Args,
+    identity: Identity,
+) -> Result<(), Failure> {
+    let name = identity.membership.name;
+    if let Some(other) = args.node.name.filter(|other| *other != name) {
+        return Err(Rejection::Renaming { from: name, to: other }.into());
+    }
+    if args.listen.is_some() || args.advertise.is_some() {
+        warn("this machine is a worker and listens on nothing, so --listen and --advertise are ignored");
+    }
+    settings.save(home)?;
+    machine::run_node(home, config, &settings, &machine::stop_signal()?, super::join::NEXT).await
+}
+
+async fn control(home: &Home, config: Config, mut settings: Remembered, args: Args) -> Result<(), Failure> {
+    let ports = bind(&settings, args.listen)?;
+    (settings.listen, settings.bus_port) = (Some(ports.api), Some(ports.bus.port()));
+    settings.advertise = args.advertise.or(settings.advertise);
+    let listening = format!("{}, and the bus on port {}", ports.api, ports.bus.port());
+
+    let stop = machine::stop_signal()?;
+    let options = Options { ports, advertise: settings.advertise.clone(), name: args.node.name };
+    let Some(started) = stop.run_until_cancelled(Controller::start(home, &config, options)).await else {
+        return Ok(());
+    };
+    let controller = started?;
+    settings.save(home)?;
+
+    let found = [
+        ("folder", home.path().display().to_string()),
+        ("listening", listening),
+        ("reached at", controller.address.hosts.join(", ")),
+        ("nats-server", format!("{} ({})", controller.nats_version, controller.nats_program.display())),
+        ("git", controller.git_version.clone()),
+    ];
+    let found = table("  ", found.map(|(key, value)| [Cell::new(DIM, key), Cell::plain(value)]));
+    note(section("Controller", &found).unwrap_or_default());
+
+    let controlling = async { Ok(controller.run(stop.clone()).await?) };
+    tokio::try_join!(controlling, machine::run_node(home, config, &settings, &stop, NEXT)).map(drop)
+}
+
+/// Enrolled machines know the ports, so those are kept unless another is named.
+fn bind(settings: &Remembered, asked: Option<SocketAddr>) -> Result<Ports, Failure> {
+    let mut listen = asked.or(settings.listen).unwrap_or(DEFAULT_LISTEN);
+    let kept = settings.listen.filter(|kept| [0, kept.port()].contains(&listen.port()));
+    kept.into_iter().for_each(|kept| listen.set_port(kept.port()));
+    Ok(Ports::bind(listen, kept.and(settings.bus_port))?)
+}

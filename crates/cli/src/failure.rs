@@ -1,0 +1,118 @@
+//! How a command ends: its exit code, and for a failure what went wrong and what to do next.
+
+use std::io;
+use std::process::ExitCode;
+
+use fleet_core::Malformed;
+use fleet_core::rejection::Rejection;
+use fleet_link::client;
+use tonic::Status;
+
+use crate::output::{BAD, DIM, note, paint, safe};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Success = 0,
+    /// Refused, or a task failed or was cancelled.
+    Failed = 1,
+    Usage = 2,
+    NeedsPerson = 3,
+    Unreachable = 4,
+    TimedOut = 124,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) message: String,
+    hint: Option<String>,
+    exit: Exit,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), hint: None, exit: Exit::Failed }
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        self.maybe_hint(Some(hint))
+    }
+
+    fn maybe_hint(self, hint: Option<impl Into<String>>) -> Self {
+        Self { hint: hint.map(Into::into), ..self }
+    }
+
+    pub(crate) fn exit(self, exit: Exit) -> Self {
+        Self { exit, ..self }
+    }
+
+    pub(crate) fn report(self) -> Exit {
+        if self.exit != Exit::Success {
+            note(format_args!("{} {}", paint(BAD, "error:"), safe(&self.message)));
+            self.hint.iter().for_each(|hint| note(format_args!("{} {}", paint(DIM, "hint:"), safe(hint))));
+        }
+        self.exit
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        if !client::is_unreachable(&status) {
+            return Self::new(status.message()).maybe_hint(client::hint(&status));
+        }
+        let hint = "check that `fleet up` is running on the controller, and that this machine can reach it";
+        Self::new(client::outage(&status)).hint(hint).exit(Exit::Unreachable)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        // Whoever was reading the output has had enough, as with `| head`.
+        let exit = if error.kind() == io::ErrorKind::BrokenPipe { Exit::Success } else { Exit::Failed };
+        Self::new(error).exit(exit)
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        Self::new(&rejection).hint(rejection.hint())
+    }
+}
+
+impl From<Malformed> for Failure {
+    fn from(error: Malformed) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<fleet_link::Error> for Failure {
+    fn from(error: fleet_link::Error) -> Self {
+        match error {
+            fleet_link::Error::Call(status) => status.into(),
+            other => Self::new(&other).maybe_hint(other.hint()),
+        }
+    }
+}
+
+impl From<fleet_git::Error> for Failure {
+    fn from(error: fleet_git::Error) -> Self {
+        Self::new(&error).maybe_hint(error.hint())
+    }
+}
+
+impl From<fleet_controller::Error> for Failure {
+    fn from(error: fleet_controller::Error) -> Self {
+        Self::new(&error).maybe_hint(error.hint())
+    }
+}
+
+impl From<fleet_worker_node::Error> for Failure {
+    fn from(error: fleet_worker_node::Error) -> Self {
+        Self::new(&error).maybe_hint(error.hint())
+    }
+}

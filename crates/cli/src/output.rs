@@ -1,0 +1,134 @@
+//! Printing. Data goes to stdout and all else to stderr, with colour only on a terminal. Text that others
+//! wrote goes through [`safe`], so it can't send the terminal commands.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use fleet_core::text::roughly;
+use fleet_proto as pb;
+use jiff::Timestamp;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const BUSY: Style = AnsiColor::Cyan.on_default();
+pub(crate) const WAITING: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+
+pub(crate) fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// Keeps line breaks and tabs, and drops escape sequences and every other control character.
+pub(crate) fn safe(text: &str) -> String {
+    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
+    pieces.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+pub(crate) fn print(text: impl Display) -> io::Result<()> {
+    let mut out = anstream::stdout().lock();
+    out.write_all(text.to_string().as_bytes())?;
+    out.flush()
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{}", serde_json::to_string(value)?)
+}
+
+/// Prints `value` as JSON if that was asked for, and otherwise as `describe` has it.
+pub(crate) fn print_as<T: Serialize>(
+    json: bool,
+    value: &T,
+    describe: impl FnOnce(&T) -> String,
+) -> io::Result<()> {
+    if json { print_json(value) } else { print(describe(value)) }
+}
+
+pub(crate) fn note(text: impl Display) {
+    // There is nowhere left to say that this failed.
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub(crate) fn warn(text: impl Display) {
+    note(format_args!("{} {}", paint(WAITING, "warning:"), safe(&text.to_string())));
+}
+
+pub(crate) fn age(time: Option<Timestamp>) -> String {
+    time.map(|time| roughly(Timestamp::now().duration_since(time))).unwrap_or_default()
+}
+
+/// The task's name, or else its goal's first line.
+pub(crate) fn title(task: &pb::TaskSummary) -> &str {
+    task.name.as_ref().unwrap_or(&task.title)
+}
+
+pub(crate) struct Cell(String, Style);
+
+impl Cell {
+    pub(crate) fn new(style: Style, text: impl Display) -> Self {
+        Self(safe(&text.to_string()).replace(['\n', '\t'], " "), style)
+    }
+
+    pub(crate) fn plain(text: impl Display) -> Self {
+        Self::new(PLAIN, text)
+    }
+
+    /// A state of anything, in the colour of its meaning.
+    pub(crate) fn state(state: impl Display) -> Self {
+        let word = state.to_string();
+        let style = match word.as_str() {
+            "online" | "done" | "succeeded" | "installed" => GOOD,
+            "running" | "checking" | "landing" | "installing" => BUSY,
+            "blocked" | "unauthorised" | "pending" | "lost" => WAITING,
+            "failed" | "offline" => BAD,
+            _ => DIM,
+        };
+        Self(word, style)
+    }
+}
+
+/// Lines up the columns, each row after `indent`.
+pub(crate) fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [Cell; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [_; N] = std::array::from_fn(|i| rows.iter().map(|row| row[i].0.width()).max().unwrap_or(0));
+
+    let mut text = String::new();
+    for row in &rows {
+        let mut gap = 0;
+        text.push_str(indent);
+        for (Cell(words, style), width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
+            if !words.is_empty() {
+                let _ = write!(text, "{:1$}{style}{words}{style:#}", "", std::mem::take(&mut gap));
+            }
+            gap += width - words.width() + 2;
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// A heading and what is under it, or nothing if nothing is.
+pub(crate) fn section(heading: &str, body: &str) -> Option<String> {
+    (!body.is_empty()).then(|| format!("{}\n{body}", paint(BOLD, heading)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_control_sequence_survives() {
+        assert_eq!(safe("a\x1b[2Jb\x1b]52;c;eA==\x07c\u{9b}d\re\n\tf"), "abcde\n\tf");
+    }
+
+    #[test]
+    fn columns_line_up_by_width_on_screen() {
+        let rows = [["日本", "", "x"], ["a", "", "y"], ["b", "", ""]].map(|row| row.map(Cell::plain));
+
+        assert_eq!(table(" ", rows), " 日本  x\n a     y\n b\n");
+    }
+}

@@ -1,0 +1,43 @@
+//! The values that options take.
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+
+use fleet_core::device::parse_address;
+use fleet_core::name::Name;
+use jiff::{Span, SpanRelativeTo};
+
+/// In whole seconds, rounded up.
+pub(crate) fn seconds(text: &str) -> Result<u32, String> {
+    let length = duration(text)?;
+    u32::try_from(length.as_millis().div_ceil(1000)).map_err(|_| "that is too long".into())
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    let length = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let length = length.ok().filter(|length| length.is_positive());
+    length.map(|length| length.unsigned_abs()).ok_or_else(|| "write a duration like 90s, 30m or 2h".into())
+}
+
+/// `KEY=VALUE`, or a bare `KEY`.
+pub(crate) fn label(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').unwrap_or((text, "true"));
+    match key.parse::<Name>() {
+        Ok(_) if value.len() <= 256 => Ok((key.into(), value.into())),
+        _ => Err("write a label like gpu=rtx4090".into()),
+    }
+}
+
+/// A host name or an IP address, with no port.
+pub(crate) fn host(text: &str) -> Result<String, String> {
+    let is_name = !text.contains(':') && parse_address(text).is_ok();
+    if is_name || text.parse::<IpAddr>().is_ok() {
+        return Ok(text.into());
+    }
+    Err("write a host name or an IP address, with no port".into())
+}
+
+pub(crate) fn listen(text: &str) -> Result<SocketAddr, String> {
+    let found = text.to_socket_addrs().ok().and_then(|found| found.min());
+    found.ok_or_else(|| "write an address of this machine and a port, like 0.0.0.0:7420".into())
+}
