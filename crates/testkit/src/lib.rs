@@ -1,12 +1,13 @@
 //! Real peers and scripted stand-ins for Fleet's tests.
 //!
-//! A test names what it needs with [`require!`], then builds its world: a [`Network`] of hosts, a [`Model`]
-//! for an engine to talk to, a [`Phone`], and an [`apk`] to put on it. These fixtures panic when they cannot
-//! be set up, and clean up when dropped. Nothing here depends on the code under test.
+//! A test names what it needs with [`require!`], then builds its world: a [`Network`] of hosts, a [`Machine`]
+//! on each, a [`Model`] for an engine to talk to, a [`Phone`], and an [`apk`] to put on it. These fixtures
+//! panic when they cannot be set up, and clean up when dropped. Nothing here depends on the code under test.
 
 pub mod apk;
 mod command;
 mod kernel;
+mod machine;
 mod model;
 mod need;
 mod network;
@@ -15,6 +16,7 @@ pub mod skip;
 mod tools;
 mod wait;
 
+pub use machine::Machine;
 pub use model::{Model, Step};
 pub use need::{Need, in_ci};
 pub use network::{Host, Network};
