@@ -1,5 +1,7 @@
 //! Developer commands, run as `cargo xtask COMMAND`. Each has its own module.
 
+mod bench;
+mod cargo;
 mod test;
 mod tools;
 
@@ -16,11 +18,14 @@ enum Command {
     Tools,
     /// Fetch those programs, run every test, and list the tests that were skipped
     Test(test::Args),
+    /// Measure a release build's speed and memory, beside the floor and the aims
+    Bench,
 }
 
 fn main() -> Result<ExitCode> {
     match Command::parse() {
         Command::Tools => tools::run().map(|()| ExitCode::SUCCESS),
         Command::Test(args) => test::run(&args),
+        Command::Bench => bench::run().map(|()| ExitCode::SUCCESS),
     }
 }

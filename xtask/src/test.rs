@@ -1,13 +1,14 @@
 //! `cargo xtask test`: runs every test with the tools in place, and ends by naming those that were skipped.
 
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::fs;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use fleet_testkit::skip;
 use tempfile::NamedTempFile;
 
+use crate::cargo::cargo;
 use crate::tools;
 
 #[derive(clap::Args)]
@@ -36,20 +37,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     list_skipped(&fs::read_to_string(&skip_log)?);
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// Cargo, without the variables that describe this package: build scripts that watch them would run again.
-fn cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    for (name, _) in env::vars_os() {
-        if name
-            .to_str()
-            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-        {
-            cargo.env_remove(name);
-        }
-    }
-    cargo
 }
 
 fn list_skipped(log: &str) {

@@ -1,0 +1,46 @@
+//! `cargo xtask bench`: builds `fleet` as it is released, and runs the `measure` program of `bench/` on it.
+//!
+//! That program is a release build too, so that its own work adds little to what it times. It is built by a
+//! separate call, because built together its dependencies would turn on features in `fleet`'s.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use fleet_testkit::Tool;
+
+use crate::cargo::cargo;
+
+pub fn run() -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the benchmark reads /proc, so it runs only on Linux");
+
+    build(&["--bin", "fleet"])?;
+    build(&["--package", "xtask", "--features", "measure", "--bin", "measure"])?;
+    Tool::NatsServer.fetch()?;
+
+    // The system's own temporary folder may be in memory, where a sync costs nothing.
+    let target = target_folder()?;
+    let scratch = target.join("tmp");
+    fs_err::create_dir_all(&scratch)?;
+
+    let mut measure = Command::new(target.join("release/measure"));
+    finish(measure.arg(target.join("release/fleet")).env("TMPDIR", scratch))
+}
+
+fn build(selection: &[&str]) -> Result<()> {
+    let workspace = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    finish(cargo().current_dir(workspace).args(["build", "--release", "--locked"]).args(selection))
+}
+
+fn target_folder() -> Result<PathBuf> {
+    let xtask = env::current_exe()?;
+    Ok(xtask.ancestors().nth(2).context("xtask is not in cargo's target folder")?.into())
+}
+
+fn finish(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! A real fleet on loopback with its defaults on, and an operator's kept connection to it.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use fleet_core::member::Role;
+use fleet_link::client::Client;
+use fleet_link::home::Home;
+use fleet_link::identity::Identity;
+use fleet_proto::{SubmitRequest, TaskState, TaskSummary, WaitRequest};
+use fleet_testkit::Machine;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::timeout;
+
+use crate::trace::Trace;
+use crate::{NO_OP, PATIENCE, SLOTS, TASKS};
+
+const REPO: &str = "sample";
+const REPO_FILES: usize = 20;
+
+pub enum Layout {
+    /// A controller with no slots, and a worker that has joined it.
+    Split,
+    /// One `fleet up`, whose own node is the worker.
+    Single,
+}
+
+pub struct Cluster {
+    client: Client,
+    worker: Option<Machine>,
+    controller: Machine,
+}
+
+impl Cluster {
+    /// Tasks may write in the `writable` folders. With a `trace`, every machine runs under it.
+    pub async fn start(
+        program: &Path,
+        layout: Layout,
+        writable: &[&Path],
+        trace: Option<&Trace>,
+    ) -> Result<Self> {
+        let boot = |arguments: &[&str], slots: usize| {
+            let mut machine = Machine::new(program, None);
+            machine.configure(&format!("[sandbox]\nwrite = {writable:?}"));
+            let mut command =
+                trace.map_or_else(|| machine.fleet(&[]), |trace| trace.command(&machine, program));
+            command.args(arguments).args(["--slots", &slots.to_string()]);
+            machine.start(command);
+            machine
+        };
+
+        let up = ["up", "--listen", "127.0.0.1:0"];
+        let (worker, controller) = match layout {
+            Layout::Single => (None, boot(&up, SLOTS)),
+            Layout::Split => {
+                let controller = boot(&up, 0);
+                (Some(boot(&["join", &controller.run(&["invite"])], SLOTS)), controller)
+            }
+        };
+
+        let client = Client::new(&Identity::load(&Home::at(controller.home())?, Role::Operator)?)?;
+        Ok(Self { client, worker, controller })
+    }
+
+    pub fn pids(&self) -> Vec<u32> {
+        self.worker.iter().chain([&self.controller]).map(Machine::pid).collect()
+    }
+
+    /// The `fleet` command, as the operator runs it.
+    pub fn cli(&self, arguments: &[&str]) -> Command {
+        self.controller.fleet(arguments)
+    }
+
+    /// What the worker says of its sandbox.
+    pub async fn sandbox(&self) -> Result<String> {
+        let workers = self.client.fleet().status(()).await?.into_inner().workers;
+        Ok(workers.into_iter().find(|worker| worker.slots > 0).context("the fleet has no worker")?.sandbox)
+    }
+
+    /// Adds the small repository, with no check, that [`Self::land`] changes.
+    pub fn add_repo(&self) -> Result<()> {
+        let checkout = self.controller.folder().join(REPO);
+        fs_err::create_dir(&checkout)?;
+        for file in 0..REPO_FILES {
+            fs_err::write(checkout.join(format!("{file}.txt")), format!("{file}\n"))?;
+        }
+
+        let git = |arguments: &[&str]| {
+            let author = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"];
+            output_of(self.controller.command("git").current_dir(&checkout).args(author).args(arguments))
+        };
+        git(&["init"])?;
+        git(&["add", "."])?;
+        git(&["commit", "--message", "Start"])?;
+        output_of(&mut self.cli(&["repo", "add", REPO])).map(drop)
+    }
+
+    /// Submits a task with no repository, and returns its id.
+    pub async fn submit(&self, script: &str) -> Result<String> {
+        self.submit_to(None, script).await
+    }
+
+    /// Runs a task that changes one file, until it has landed.
+    pub async fn land(&self) -> Result<()> {
+        self.finish(vec![self.submit_to(Some(REPO), "echo more >> 0.txt").await?]).await
+    }
+
+    /// Returns the time from the first submission of the load to the end of its last task.
+    pub async fn run_load(&self) -> Result<Duration> {
+        let start = Instant::now();
+        let submissions = stream::iter(0..TASKS).map(|_| self.submit(NO_OP)).buffer_unordered(SLOTS);
+        let ids = submissions.try_collect().await?;
+        self.wait(WaitRequest { all: true, ..Default::default() }).await?;
+        let elapsed = start.elapsed();
+
+        self.finish(ids).await?;
+        Ok(elapsed)
+    }
+
+    /// Waits for the tasks, and fails unless every one is done.
+    pub async fn finish(&self, ids: Vec<String>) -> Result<()> {
+        let submitted = ids.len();
+        let tasks = self.wait(WaitRequest { tasks: ids, ..Default::default() }).await?;
+
+        ensure!(tasks.len() == submitted, "the controller knows {} of {submitted} tasks", tasks.len());
+        if let Some(task) = tasks.iter().find(|task| task.state() != TaskState::Done) {
+            bail!("task {} is {:?}: {}", task.id, task.state(), task.reason);
+        }
+        Ok(())
+    }
+
+    async fn submit_to(&self, repo: Option<&str>, script: &str) -> Result<String> {
+        let request = SubmitRequest {
+            goal: script.into(),
+            repo: repo.map(Into::into),
+            engine: Some("shell".into()),
+            ..Default::default()
+        };
+        let reply = timeout(PATIENCE, self.client.fleet().submit(request)).await;
+        Ok(reply.context("a submission got no answer")??.into_inner().id)
+    }
+
+    async fn wait(&self, request: WaitRequest) -> Result<Vec<TaskSummary>> {
+        let reply = timeout(PATIENCE, self.client.fleet().wait(request)).await;
+        Ok(reply.context("the tasks did not end")??.into_inner().tasks)
+    }
+}
+
+/// The output of a command that must succeed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?.trim_end().into())
+}

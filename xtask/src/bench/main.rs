@@ -1,0 +1,60 @@
+//! Measures the `fleet` program that it is given, beside the floor. `cargo xtask bench` builds and runs it.
+
+mod cluster;
+mod floor;
+mod memory;
+mod pipe;
+mod report;
+mod samples;
+mod speed;
+mod trace;
+
+use std::env;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::time::sleep;
+
+use crate::cluster::{Cluster, Layout};
+use crate::memory::{Footprint, Memory};
+use crate::pipe::StartPipe;
+use crate::report::Report;
+use crate::speed::Speed;
+
+const SLOTS: usize = 8;
+/// The load is this many tasks, each of which runs [`NO_OP`].
+const TASKS: u32 = 2000;
+const NO_OP: &str = ":";
+/// How long a fleet is left alone before its memory is read.
+const IDLE: Duration = Duration::from_secs(10);
+/// The longest that any one wait may take.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let program = PathBuf::from(env::args_os().nth(1).context("run this with `cargo xtask bench`")?);
+    let mut pipe = StartPipe::new()?;
+
+    eprintln!("Starting two fleets...");
+    let split = Cluster::start(&program, Layout::Split, &[pipe.folder()], None).await?;
+    let single = Cluster::start(&program, Layout::Single, &[], None).await?;
+    let fresh = idle_footprint(&split, &single).await?;
+
+    eprintln!("Timing...");
+    let speed = Speed::measure(&split, &mut pipe).await?;
+
+    eprintln!("Weighing after the load...");
+    single.run_load().await?;
+    let loaded = idle_footprint(&split, &single).await?;
+
+    eprintln!("Counting spawns and syncs...");
+    let calls = trace::calls_per_task(&program).await?;
+
+    Report { speed, fresh, loaded, calls, sandbox: split.sandbox().await? }.print()
+}
+
+async fn idle_footprint(split: &Cluster, single: &Cluster) -> Result<Footprint> {
+    sleep(IDLE).await;
+    Ok(Footprint { split: Memory::of_trees(split.pids())?, single: Memory::of_trees(single.pids())? })
+}
