@@ -113,7 +113,7 @@ fn findings(node: &Node) -> String {
         let engines: Vec<_> = node.profile.engines.iter().map(ToString::to_string).collect();
         rows.extend([("slots", format!("{slots}, and one for checks")), ("sandbox", sandbox.to_string())]);
         rows.push(("engines", engines.join(", ")));
-        rows.extend(node.missing.iter().map(|(engine, reason)| ("", format!("no {engine}: {reason}"))));
+        rows.extend(node.remarks.iter().map(|remark| ("", remark.clone())));
         rows.push(("labels", labels(&node.profile.labels)));
     }
     table("  ", rows.into_iter().map(|(key, value)| [Cell::new(DIM, key), Cell::plain(value)]))

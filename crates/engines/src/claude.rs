@@ -16,19 +16,28 @@ pub const LOGIN_VARIABLES: &[&str] = &[
     "CLAUDE_CONFIG_DIR",
 ];
 
+/// Those of them that are a login by themselves, which needs no refreshing.
+pub const KEY_VARIABLES: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+/// Names a script that is sourced before each of the agent's commands. Those run in a login shell, which on
+/// many systems resets PATH.
+pub const PRELUDE_VARIABLE: &str = "CLAUDE_ENV_FILE";
+
 /// Claude Code refuses to skip permissions when it runs as root, so they are granted by name.
-const TOOLS: &str =
-    "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,Task,TodoWrite,WebFetch,WebSearch,Write,mcp__fleet";
+const TOOLS: &str = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,Task,TodoWrite,ToolSearch,WebFetch,WebSearch,Write,mcp__fleet";
 
 /// `fleet` is the program that serves the session's own tools.
 pub fn arguments(model: Option<&str>, fleet: &Path) -> Vec<String> {
-    let servers = json!({ "mcpServers": { "fleet": { "command": fleet.to_string_lossy(), "args": ["agent", "mcp"] } } });
+    // Otherwise the model would have to search for `done` before it could call it.
+    let server = json!({ "command": fleet.to_string_lossy(), "args": ["agent", "mcp"], "alwaysLoad": true });
+    let servers = json!({ "mcpServers": { "fleet": server } });
     let fixed = [
         "--print",
         "--verbose",
         "--input-format=stream-json",
         "--output-format=stream-json",
         "--permission-mode=dontAsk",
+        "--no-session-persistence",
         // Otherwise hooks in the checkout's own settings would run unasked.
         "--setting-sources=user",
         "--strict-mcp-config",

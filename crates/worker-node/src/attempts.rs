@@ -101,6 +101,7 @@ impl Attempts {
     }
 
     pub(crate) fn forget(&mut self, attempt: AttemptId) {
+        while self.tasks.try_join_next().is_some() {}
         self.stops.remove(&attempt);
         let session = self.session(attempt);
         self.tasks.spawn(async move {
@@ -110,8 +111,7 @@ impl Attempts {
         });
     }
 
-    pub(crate) fn tidy(&mut self) {
-        while self.tasks.try_join_next().is_some() {}
+    pub(crate) fn tidy(&self) {
         self.slots.trim();
     }
 }

@@ -97,6 +97,7 @@ impl Launcher {
         policy.write.push(caches);
         if engine == Engine::Claude {
             policy.read.extend(claude_files(&variables));
+            keep_path_for_claude(&mut variables, &session.script())?;
         }
 
         Ok(Launch {
@@ -165,4 +166,11 @@ fn claude_files(variables: &Variables) -> Vec<PathBuf> {
         .into_iter()
         .flat_map(|home| [".claude", ".claude.json"].map(|it| Path::new(home).join(it)));
     in_home.chain(variables.get("CLAUDE_CONFIG_DIR").map(PathBuf::from)).collect()
+}
+
+fn keep_path_for_claude(variables: &mut Variables, prelude: &Path) -> io::Result<()> {
+    let path = variables.get("PATH").map_or("", String::as_str);
+    fs_err::write(prelude, format!("export PATH={}\n", shlex::try_quote(path).map_err(io::Error::other)?))?;
+    variables.insert(claude::PRELUDE_VARIABLE.into(), prelude.display().to_string());
+    Ok(())
 }

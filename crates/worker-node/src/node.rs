@@ -9,7 +9,6 @@ use fleet_core::member::{Incarnation, Profile, Role};
 use fleet_core::name::Name;
 use fleet_core::node::{NodeAction, NodeInput, NodeState};
 use fleet_core::protocol::{FromNode, ToNode};
-use fleet_core::task::Engine;
 use fleet_device_agent::DeviceAgent;
 use fleet_link::bus::{self, Arrival};
 use fleet_link::client::{self, Client};
@@ -49,8 +48,8 @@ pub async fn check_requirements(options: &Options) -> Result<(), Error> {
 pub struct Node {
     pub name: Name,
     pub profile: Profile,
-    /// The engines that don't start here, each with the reason.
-    pub missing: Vec<(Engine, String)>,
+    /// What the machine's owner should know of its engines.
+    pub remarks: Vec<String>,
     id: MemberId,
     state: NodeState,
     bus: bus::Sender<FromNode>,
@@ -66,7 +65,7 @@ impl Node {
     pub async fn start(home: &Home, config: Config, options: Options) -> Result<Self, Error> {
         check_requirements(&options).await?;
         let identity = Identity::load(home, Role::Node)?;
-        let profile::Survey { profile, engines, missing } = profile::survey(&config, &options).await;
+        let profile::Survey { profile, engines, remarks } = profile::survey(&config, &options).await;
 
         let folder = home.node();
         disk::create_private_dir(&folder)?;
@@ -91,7 +90,7 @@ impl Node {
         let (bus, messages) = bus::for_node(&identity).await?;
         let (id, name) = (identity.membership.id, identity.membership.name);
         let (inputs, admitted) = (Inputs::new(messages, reported), watch::Sender::new(false));
-        Ok(Self { name, profile, missing, id, state, bus, inputs, admitted, devices, attempts })
+        Ok(Self { name, profile, remarks, id, state, bus, inputs, admitted, devices, attempts })
     }
 
     /// Turns true when the controller has first admitted this node.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fleet_core::member::{Profile, Sandbox};
 use fleet_core::task::Engine;
+use fleet_engines::claude;
 use fleet_link::config::Config;
 use futures_util::future::join_all;
 use strum::VariantArray;
@@ -28,16 +29,19 @@ const TOOLCHAINS: &[(&str, &str, &str)] = &[
     ("rust", "rustc", "--version"),
 ];
 
+const SAVED_LOGIN: &str = "claude's saved login can't refresh in the sandbox: run `claude setup-token`, and \
+    start Fleet with CLAUDE_CODE_OAUTH_TOKEN set";
+
 pub(crate) struct Survey {
     pub(crate) profile: Profile,
     /// The program of each engine that starts.
     pub(crate) engines: BTreeMap<Engine, PathBuf>,
-    /// Why each of the others doesn't.
-    pub(crate) missing: Vec<(Engine, String)>,
+    /// Why each of the others doesn't, and whatever else the machine's owner should know of them.
+    pub(crate) remarks: Vec<String>,
 }
 
 pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
-    let (mut engines, mut missing) = (BTreeMap::new(), Vec::new());
+    let (mut engines, mut remarks) = (BTreeMap::new(), Vec::new());
     let (os, arch) = (std::env::consts::OS.to_owned(), std::env::consts::ARCH.to_owned());
     let mut labels = BTreeMap::from([("os".into(), os.clone()), ("arch".into(), arch.clone())]);
 
@@ -49,12 +53,15 @@ pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
         for (engine, result) in tried {
             match result {
                 Ok(program) => _ = engines.insert(engine, program),
-                Err(reason) => missing.push((engine, reason)),
+                Err(reason) => remarks.push(format!("no {engine}: {reason}")),
             }
         }
         labels.extend(found);
     }
     labels.extend(options.labels.clone());
+    if engines.contains_key(&Engine::Claude) && config.sandbox.enabled && !has_claude_key(config) {
+        remarks.push(SAVED_LOGIN.into());
+    }
 
     let profile = Profile {
         version: env!("CARGO_PKG_VERSION").into(),
@@ -66,7 +73,12 @@ pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
         engines: engines.keys().copied().collect(),
         sandbox: if config.sandbox.enabled { sandbox::support() } else { Sandbox::Off },
     };
-    Survey { profile, engines, missing }
+    Survey { profile, engines, remarks }
+}
+
+fn has_claude_key(config: &Config) -> bool {
+    let variables = environment::granted(config, Engine::Claude);
+    claude::KEY_VARIABLES.iter().any(|name| variables.contains_key(*name))
 }
 
 /// Starts it with the environment that its sessions will have, so that a missing interpreter shows now.
