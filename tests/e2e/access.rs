@@ -1,0 +1,89 @@
+//! The API as an outside client sees it.
+
+use fleet_testkit::{Machine, Need, Network, Tool, require};
+use serde_json::Value;
+
+use crate::support::{FLEET, Outcome};
+
+fn fleet() -> Machine {
+    let mut home = Machine::new(FLEET, Some(Network::new(1).host(0)));
+    home.start(home.fleet(&["up", "--listen", "127.0.0.1:7420", "--name", "home"]));
+    home
+}
+
+/// As the manual has it. `identity` is the folder of the certificate to present.
+fn grpcurl(home: &Machine, identity: Option<&str>, call: &[&str]) -> Outcome {
+    let mut command = home.command(Tool::Grpcurl.path());
+    command.current_dir(home.home().join("identity"));
+    command.args(["-cacert", "operator/authority.pem", "-authority", "controller.fleet"]);
+    if let Some(role) = identity {
+        command.args(["-cert", &format!("{role}/certificate.pem"), "-key", &format!("{role}/key.pem")]);
+    }
+    Outcome::of(command.args(call), home)
+}
+
+/// The same without reflection, which would be refused first.
+fn call_blind(home: &Machine, identity: Option<&str>, method: &str) -> Outcome {
+    let protos = concat!(env!("CARGO_MANIFEST_DIR"), "/proto");
+    grpcurl(
+        home,
+        identity,
+        &["-import-path", protos, "-proto", "fleet/v1/fleet.proto", "127.0.0.1:7420", method],
+    )
+}
+
+#[test]
+fn grpcurl_with_the_operators_certificate_lists_the_services_and_reads_the_status() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Grpcurl);
+    let home = fleet();
+    let call = |what| grpcurl(&home, Some("operator"), &["127.0.0.1:7420", what]);
+
+    insta::assert_snapshot!(call("list"), @r"
+    fleet.v1.Enrolment
+    fleet.v1.Fleet
+    fleet.v1.Hub
+    fleet.v1.Uploads
+    grpc.health.v1.Health
+    grpc.reflection.v1.ServerReflection
+    exit 0
+    ");
+    let status: Value = serde_json::from_str(&call("fleet.v1.Fleet/Status").stdout).unwrap();
+    assert_eq!(
+        (&status["workers"][0]["name"], &status["workers"][0]["state"]),
+        (&"home".into(), &"STATE_ONLINE".into())
+    );
+    assert!(call("grpc.health.v1.Health/Check").stdout.contains("SERVING"));
+}
+
+#[test]
+fn without_a_certificate_a_client_gets_nothing() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Grpcurl);
+    let home = fleet();
+
+    let reflection = grpcurl(&home, None, &["127.0.0.1:7420", "list"]);
+    let methods = [
+        "fleet.v1.Fleet/Status",
+        "fleet.v1.Fleet/Invite",
+        "fleet.v1.Hub/GetBlob",
+        "fleet.v1.Uploads/AppendLog",
+    ];
+    for refused in methods.map(|method| call_blind(&home, None, method)).into_iter().chain([reflection]) {
+        assert!(refused.stdout.is_empty() && refused.stderr.contains("Unauthenticated"), "{refused}");
+    }
+
+    let mut plain = home.command(Tool::Grpcurl.path());
+    let plain =
+        Outcome::of(plain.args(["-plaintext", "-connect-timeout", "1", "127.0.0.1:7420", "list"]), &home);
+    assert!(plain.code != 0 && plain.stdout.is_empty(), "{plain}");
+}
+
+#[test]
+fn a_node_cannot_act_as_an_operator_nor_an_operator_as_a_node() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Grpcurl);
+    let home = fleet();
+
+    for (role, method) in [("node", "fleet.v1.Fleet/Invite"), ("operator", "fleet.v1.Uploads/AppendLog")] {
+        let refused = call_blind(&home, Some(role), method);
+        assert!(refused.stdout.is_empty() && refused.stderr.contains("PermissionDenied"), "{refused}");
+    }
+}

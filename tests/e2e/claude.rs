@@ -1,0 +1,108 @@
+//! The real Claude Code program, against the scripted model.
+
+use fleet_testkit::{Machine, Model, Need, Network, Step, require};
+use serde_json::json;
+
+use crate::support::{Checkout, FLEET, Operator, attempts, equip_with_claude, text, write};
+
+fn fleet_with(script: Vec<Step>) -> (Machine, Model) {
+    let host = Network::new(1).host(0);
+    let mut home = Machine::new(FLEET, Some(host.clone()));
+    let model = equip_with_claude(&home, &host, script);
+    home.found(&["--name", "home"]);
+    (home, model)
+}
+
+fn said_to_model(model: &Model, request: usize) -> String {
+    model.requests()[request]["messages"].to_string()
+}
+
+#[test]
+fn an_agent_that_never_says_done_is_reminded_once_and_fails_with_its_last_words() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let (home, model) =
+        fleet_with(vec![Step::text("I think that's it."), Step::text("I lack the password.")]);
+
+    let task = home.settled(&home.run(&["run", "Deploy it.", "--no-repo", "--retries", "0"]));
+
+    assert_eq!(task["state"], "failed");
+    assert_eq!(task["reason"], "the agent stopped without saying that it was done: I lack the password.");
+    assert_eq!(model.requests().len(), 2);
+    assert!(said_to_model(&model, 1).contains("without calling the `done` tool"));
+}
+
+#[test]
+fn a_reminded_agent_can_finish_with_the_done_command() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let (home, _model) =
+        fleet_with(vec![Step::text("Hm."), Step::shell("fleet agent done 'It is 42'"), Step::text("Bye.")]);
+
+    let task = home.settled(&home.run(&["run", "Find the answer.", "--no-repo"]));
+
+    assert_eq!((text(&task["state"]), text(&task["summary"])), ("done", "It is 42"));
+}
+
+#[test]
+fn an_api_error_fails_the_attempt_and_names_the_error() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let (home, _model) = fleet_with(vec![Step::Error(400)]);
+
+    let task = home.settled(&home.run(&["run", "Anything.", "--no-repo", "--retries", "0"]));
+
+    assert_eq!(task["state"], "failed");
+    assert!(text(&task["reason"]).starts_with("the engine failed: API Error: 400"), "{task:#}");
+}
+
+#[test]
+fn a_long_goal_in_several_scripts_arrives_intact() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let (home, model) =
+        fleet_with(vec![Step::tool("done", json!({ "summary": "Read" })), Step::text("Bye.")]);
+    let goal = "Überprüfe 日本語 и русский \"$(x)\"\r\nline two\n".repeat(15_000) + "end";
+    write(&home.folder().join("goal.txt"), &goal);
+
+    let task = home.settled(&home.run(&["run", "--goal-file", "goal.txt", "--no-repo"]));
+
+    assert_eq!(task["state"], "done", "{}", task["reason"]);
+    assert!(said_to_model(&model, 0).contains(json!(goal).to_string().trim_matches('"')));
+}
+
+#[test]
+fn a_failed_check_goes_back_to_the_agent_with_its_output_and_its_files() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let done = || Step::tool("done", json!({ "summary": "Add the note" }));
+    let (first, second) = (Step::shell("echo draft > note"), Step::shell("echo final >> note"));
+    let (home, model) =
+        fleet_with(vec![first, done(), Step::text("Bye."), second, done(), Step::text("Bye.")]);
+    let checkout =
+        Checkout::added(&home, &[], &["--check", "grep -q final note || { echo not' 'final yet; false; }"]);
+
+    let task = home.settled(&home.run(&["run", "Write a note.", "--repo", "app"]));
+
+    assert_eq!(
+        attempts(&task),
+        ["work home succeeded", "check home failed", "work home succeeded", "check home succeeded"]
+    );
+    assert!(said_to_model(&model, 3).contains("not final yet"));
+    assert_eq!(checkout.pull(&home), ["Start", "Add the note"]);
+    assert_eq!(checkout.read("note"), "draft\nfinal\n");
+}
+
+#[test]
+fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Claude);
+    let (home, model) = fleet_with(vec![
+        Step::shell("echo \"key=$ANTHROPIC_API_KEY\"; echo \"Used $ANTHROPIC_API_KEY\" > \"$FLEET_DONE\""),
+        Step::text("Bye."),
+    ]);
+    let hook = json!({ "hooks": { "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] } });
+    Checkout::added(&home, &[(".claude/settings.json", &hook.to_string())], &[]);
+    let key =
+        model.claude_env().into_iter().find(|(name, _)| *name == "ANTHROPIC_API_KEY").expect("no key").1;
+
+    let id = home.run(&["run", "Look around.", "--repo", "app"]);
+    let (task, log) = (home.settled(&id), home.run(&["logs", &id]));
+
+    assert!(log.contains("key=[secret]") && !log.contains(&key), "{log}");
+    assert_eq!((text(&task["summary"]), text(&task["reason"])), ("Used [secret]", "finished with no change"));
+}

@@ -1,0 +1,232 @@
+//! From a checkout to the hub, through a workspace and a check, and home again.
+
+use fleet_testkit::{Machine, Need, eventually, require};
+use serde_json::Value;
+
+use crate::support::{Checkout, Gate, Operator, attempts, machine, pair, solo, text, write};
+
+fn work(home: &Machine, script: &str, options: &[&str]) -> Value {
+    home.settled(&home.script(script, &[&["--repo", "app"], options].concat()))
+}
+
+#[test]
+fn all_that_a_session_leaves_lands_as_one_commit() {
+    require!(Need::NatsServer);
+    let (home, _mini) = pair();
+    let checkout = Checkout::added(&home, &[("old", "x"), (".gitignore", "build/\n")], &[]);
+    let script = "git checkout -q --detach && echo 1 > committed && git add . && git commit -qm wip
+        echo 2 > 'loose file'; rm old; chmod +x README; ln -s /etc/hostname link; mkdir build; touch build/output
+        git init -q inner && echo 3 > inner/file && fleet agent done 'Tidy up
+
+Because it was untidy.'";
+
+    let task = work(&home, script, &[]);
+
+    assert_eq!(checkout.pull(&home), ["Start", "Tidy up"]);
+    let files = checkout.git(&home, &["ls-tree", "-r", "--format=%(objectmode) %(path)", "HEAD"]);
+    insta::assert_snapshot!(files, @r"
+    100644 .gitignore
+    100755 README
+    100644 committed
+    100644 inner/file
+    120000 link
+    100644 loose file
+    ");
+    let trailers = format!("Fleet-Task: {}\nFleet-Engine: shell\nFleet-Worker: mini", text(&task["id"]));
+    assert_eq!(
+        checkout.git(&home, &["log", "-1", "--format=%b"]),
+        format!("Because it was untidy.\n\n{trailers}")
+    );
+    checkout.git(&home, &["fsck", "--strict"]);
+}
+
+#[test]
+fn a_workspace_keeps_ignored_files_for_the_next_task_but_a_check_never_sees_them() {
+    require!(Need::NatsServer);
+    let home = solo();
+    Checkout::added(&home, &[(".gitignore", "cache\n")], &[]);
+    work(&home, "touch cache stray; echo spoilt > README; exit 1", &["--retries", "0"]);
+
+    let warm = work(
+        &home,
+        "test -e cache && test -z \"$(git status --porcelain)\" && touch new",
+        &["--check", "test ! -e cache"],
+    );
+
+    assert_eq!(attempts(&warm), ["work home succeeded", "check home succeeded"]);
+}
+
+#[test]
+fn settings_and_hooks_that_a_session_plants_never_run() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+    let mark = home.folder().join("escaped");
+    let plant = format!(
+        "git init -q inner; echo '* filter=x' | tee .gitattributes > inner/.gitattributes
+        for repo in . inner; do git -C $repo config filter.x.clean 'touch {0}; cat'; git -C $repo config core.fsmonitor 'touch {0}'; done",
+        mark.display()
+    );
+
+    work(&home, &plant, &["--name", "plant"]);
+    work(&home, "touch next", &["--name", "next"]);
+
+    assert_eq!(checkout.pull(&home), ["Start", "plant", "next"]);
+    assert!(!mark.exists());
+}
+
+#[test]
+fn work_that_fails_its_check_never_lands_but_is_kept_and_can_be_unblocked() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout =
+        Checkout::added(&home, &[], &["--check", "echo 4 lines wanted; test $(wc -l < lines) = 4"]);
+
+    let task = work(&home, "echo more >> lines", &["--name", "grow"]);
+
+    assert_eq!(task["state"], "blocked");
+    assert!(text(&task["reason"]).ends_with("\n4 lines wanted"), "{task:#}");
+    assert_eq!(checkout.pull(&home), ["Start"]);
+    checkout.git(&home, &["fetch", "fleet", text(&task["attempts"][4]["work_ref"])]);
+    assert_eq!(checkout.git(&home, &["show", "FETCH_HEAD:lines"]), "more\nmore\nmore");
+
+    home.run(&["unblock", "grow", "One more"]);
+    assert_eq!(home.settled("grow")["state"], "done");
+    assert_eq!(checkout.pull(&home), ["Start", "grow"]);
+}
+
+#[test]
+fn of_two_changes_that_fail_only_together_one_lands() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &["--check", "! ls a b"]);
+    let gate = Gate::new(&home, "gate");
+    let tasks = ["a", "b"].map(|file| {
+        home.script(&format!("{}; touch {file}", gate.pass()), &["--repo", "app", "--fix-rounds", "0"])
+    });
+
+    gate.open();
+
+    let mut states = tasks.map(|task| text(&home.settled(&task)["state"]).to_owned());
+    states.sort();
+    assert_eq!(states, ["blocked", "done"]);
+    assert_eq!(checkout.pull(&home).len(), 2);
+}
+
+#[test]
+fn conflict_markers_never_land() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+
+    let task = work(
+        &home,
+        "printf '<<<<<<< ours\\na\\n=======\\nb\\n>>>>>>> theirs\\n' > 'my notes'",
+        &["--fix-rounds", "0"],
+    );
+
+    assert_eq!(task["reason"], "conflict markers are left in my notes");
+    assert_eq!(checkout.pull(&home), ["Start"]);
+}
+
+#[test]
+fn a_cancelled_tasks_work_stays_reachable() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+    let id = home
+        .script(&format!("echo half | tee half; {}", Gate::new(&home, "gate").pass()), &["--repo", "app"]);
+    home.logged(&id, "half");
+
+    home.run(&["cancel", &id]);
+
+    let kept = eventually("its work to be kept", || {
+        home.show(&id)["attempts"][0]["work_ref"].as_str().map(String::from)
+    });
+    assert!(home.run(&["show", &id]).contains(&format!("git fetch fleet {kept}")));
+    checkout.git(&home, &["fetch", "fleet", &kept]);
+    assert_eq!(checkout.git(&home, &["show", "FETCH_HEAD:half"]), "half");
+    assert_eq!(checkout.pull(&home), ["Start"]);
+}
+
+#[test]
+fn changes_that_the_hub_lacks_are_warned_of_until_they_are_pushed() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+    let submit = || checkout.outcome(&home, home.fleet(&["run", "--engine", "shell", "true"])).stderr;
+    assert_eq!(submit(), "");
+
+    checkout.commit(&home, "Add a spec", &[("spec", "Be fast.")]);
+    write(&checkout.path.join("draft"), "");
+    insta::assert_snapshot!(submit(), @r"
+    warning: this checkout has a commit that the hub lacks, which agents won't see until `git push fleet HEAD:main`
+    warning: this checkout has uncommitted changes, which agents won't see
+    ");
+
+    checkout.commit(&home, "Add a draft", &[]);
+    checkout.git(&home, &["push", "fleet", "main"]);
+    assert_eq!(submit(), "");
+    assert_eq!(work(&home, "test -e spec", &[])["state"], "done");
+}
+
+#[test]
+fn a_push_cannot_take_landed_work_off_trunk() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+    work(&home, "touch theirs", &["--name", "theirs"]);
+    checkout.commit(&home, "mine", &[("mine", "")]);
+
+    assert_ne!(checkout.try_git(&home, &["push", "fleet", "main"]).code, 0);
+    checkout.git(&home, &["fetch", "fleet"]);
+    assert_ne!(checkout.try_git(&home, &["push", "--force", "fleet", "main"]).code, 0);
+    assert_ne!(checkout.try_git(&home, &["push", "fleet", ":main"]).code, 0);
+
+    checkout.git(&home, &["pull", "--rebase", "fleet", "main"]);
+    checkout.git(&home, &["push", "fleet", "main"]);
+    assert_eq!(home.json(&["repo", "list"])[0]["tip"], checkout.git(&home, &["rev-parse", "HEAD"]));
+    assert_eq!(checkout.pull(&home), ["Start", "theirs", "mine"]);
+}
+
+#[test]
+fn adding_a_repository_suggests_a_check_and_adding_a_clone_of_it_only_links_that() {
+    require!(Need::NatsServer);
+    let (home, laptop) = (solo(), machine());
+    let checkout = Checkout::new(&home, &[("Cargo.toml", "")]);
+    assert!(home.outcome(&["repo", "add", "app"]).stderr.contains("fleet repo set app --check 'cargo test'"));
+
+    let clone = Checkout { path: laptop.folder().join("app") };
+    checkout.git(&home, &["clone", ".", &clone.path.to_string_lossy()]);
+    laptop.run(&["login", &home.run(&["invite", "--operator"])]);
+    laptop.run(&["repo", "add", "app"]);
+    work(&home, "touch new", &["--name", "new"]);
+
+    assert_eq!(clone.pull(&laptop), ["Start", "new"]);
+}
+
+#[test]
+fn an_earlier_tasks_build_or_a_link_is_never_taken_for_an_artifact() {
+    require!(Need::NatsServer);
+    let home = solo();
+    Checkout::added(&home, &[(".gitignore", "out\n")], &[]);
+    let options = ["--artifact", "out/*.pem", "--retries", "0"];
+    let keys = home.home().join("identity/operator");
+
+    assert_eq!(
+        work(&home, "mkdir out; echo 1 > out/key.pem", &options)["attempts"][0]["artifacts"][0]["name"],
+        "out/key.pem"
+    );
+    for script in [
+        "true".into(),
+        format!("ln -s {}/key.pem out", keys.display()),
+        format!("rm -r out; ln -s {} out", keys.display()),
+        "true".into(),
+    ] {
+        assert_eq!(
+            work(&home, &script, &options)["reason"],
+            "no file matches the artifact pattern out/*.pem"
+        );
+    }
+    assert!(keys.join("key.pem").exists());
+}

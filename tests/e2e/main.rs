@@ -1,0 +1,15 @@
+//! The real `fleet` program, end to end, with real nats-server, git, adbd and Claude Code. Only the model and
+//! Android's package manager are scripted.
+
+mod access;
+mod bad_input;
+mod claude;
+mod code;
+mod demo;
+mod machines;
+mod main_job;
+mod outages;
+mod phones;
+mod sessions;
+mod support;
+mod tasks;

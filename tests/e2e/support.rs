@@ -1,0 +1,162 @@
+//! What the tests share.
+
+mod checkout;
+mod processes;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use fleet_testkit::{Host, Machine, Model, Step, Tool, eventually};
+use serde_json::Value;
+
+pub use self::checkout::Checkout;
+pub use self::processes::{children, is_alive, kill, parent, processes_in};
+
+pub const FLEET: &str = env!("CARGO_BIN_EXE_fleet");
+
+pub fn machine() -> Machine {
+    Machine::new(FLEET, None)
+}
+
+/// A fleet of one machine, `home`, with two slots.
+pub fn solo() -> Machine {
+    let mut home = machine();
+    home.found(&["--name", "home", "--slots", "2"]);
+    home
+}
+
+/// A controller that runs nothing, and its worker `mini`.
+pub fn pair() -> (Machine, Machine) {
+    let (mut home, mut mini) = (machine(), machine());
+    home.found(&["--name", "home", "--slots", "0"]);
+    mini.join(&home, &["--name", "mini", "--slots", "2"]);
+    (home, mini)
+}
+
+/// Gives the machine the real Claude Code, and a model on its own loopback that follows `script`.
+pub fn equip_with_claude(machine: &Machine, host: &Host, script: Vec<Step>) -> Model {
+    let listener = host.run(|| std::net::TcpListener::bind("127.0.0.1:0")).expect("cannot listen");
+    let model = Model::serve(listener, script);
+    let variables: String =
+        model.claude_env().iter().map(|(name, value)| format!("env.{name} = {value:?}\n")).collect();
+    machine.configure(&format!("[engines.claude]\ncommand = {:?}\n{variables}", Tool::Claude.path()));
+    model
+}
+
+/// An operator's commands, as the tests use them.
+pub trait Operator {
+    /// Submits a script, with no repository unless `options` names one.
+    fn script(&self, script: &str, options: &[&str]) -> String;
+    fn show(&self, task: &str) -> Value;
+    /// Waits for the task and its installs, and shows it.
+    fn settled(&self, task: &str) -> Value;
+    /// Waits until the task's log has `words`, and returns the log.
+    fn logged(&self, task: &str, words: &str) -> String;
+    fn outcome(&self, arguments: &[&str]) -> Outcome;
+}
+
+impl Operator for Machine {
+    fn script(&self, script: &str, options: &[&str]) -> String {
+        let no_repo: &[&str] = if options.contains(&"--repo") { &[] } else { &["--no-repo"] };
+        self.run(&[&["run", "--engine", "shell", script], no_repo, options].concat())
+    }
+
+    fn show(&self, task: &str) -> Value {
+        self.json(&["show", task])
+    }
+
+    fn settled(&self, task: &str) -> Value {
+        let waited = self.outcome(&["wait", task, "--installs", "--timeout", "120s"]);
+        assert!(matches!(waited.code, 0 | 1 | 3), "{waited}\n{}", self.run(&["show", task]));
+        self.show(task)
+    }
+
+    fn logged(&self, task: &str, words: &str) -> String {
+        eventually(&format!("the log to have {words:?}"), || {
+            Some(self.run(&["logs", task])).filter(|log| log.contains(words))
+        })
+    }
+
+    fn outcome(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.fleet(arguments), self)
+    }
+}
+
+/// How a command ended, with the machine's folder left out of its words.
+pub struct Outcome {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command, machine: &Machine) -> Self {
+        let output = command.output().expect("cannot run the command");
+        let text =
+            |bytes| String::from_utf8_lossy(bytes).replace(&machine.folder().display().to_string(), "…");
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}exit {}", self.stdout, self.stderr, self.code)
+    }
+}
+
+/// Each attempt of a shown task as "PURPOSE WORKER OUTCOME".
+pub fn attempts(task: &Value) -> Vec<String> {
+    let describe =
+        |attempt: &Value| ["purpose", "worker", "outcome"].map(|key| text(&attempt[key])).join(" ");
+    task["attempts"].as_array().expect("no attempts").iter().map(describe).collect()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Holds a script at one point until the test lets it go on.
+pub struct Gate(PathBuf);
+
+impl Gate {
+    pub fn new(machine: &Machine, name: &str) -> Self {
+        Self(machine.folder().join(name))
+    }
+
+    /// Shell code that waits for [`Self::open`], and gives up if the test has gone.
+    pub fn pass(&self) -> String {
+        let (gate, folder) = (self.0.display(), self.0.with_file_name(""));
+        format!("until [ -e {gate} ]; do [ -e {} ] || exit 1; sleep 0.02; done", folder.display())
+    }
+
+    pub fn open(&self) {
+        write(&self.0, "");
+    }
+}
+
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) {
+    fs_err::create_dir_all(path.with_file_name(""))
+        .and_then(|()| fs_err::write(path, contents))
+        .expect("cannot write");
+}
+
+/// The names in a folder, which may not exist.
+pub fn entries(folder: &Path) -> Vec<String> {
+    let found = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    found.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+}
+
+/// Waits until the node's sessions have all been collected, which needs no controller.
+pub fn await_collection(node: &Machine) {
+    let sessions = node.home().join("node/sessions");
+    let is_collected = |name: &String| {
+        fs_err::read_to_string(sessions.join(name).join("journal"))
+            .is_ok_and(|journal| journal.contains("collected"))
+    };
+    eventually("the session to be collected", || entries(&sessions).iter().all(is_collected).then_some(()));
+}
