@@ -39,6 +39,10 @@ impl Checkout {
         Ok(self.0.git("rev-parse").arg("--is-shallow-repository").text().await? == "true")
     }
 
+    pub async fn is_sha256(&self) -> Result<bool, Error> {
+        Ok(self.0.git("rev-parse").arg("--show-object-format").text().await? == "sha256")
+    }
+
     pub async fn has_uncommitted_changes(&self) -> Result<bool, Error> {
         let status = self.0.git("status").args(["--porcelain", "--untracked-files=normal"]);
         Ok(!status.bytes().await?.is_empty())

@@ -114,6 +114,12 @@ async fn starting_point(checkout: &Checkout) -> Result<(String, CommitId), Failu
     let refuse = |problem: &str, hint| {
         Failure::new(format!("{} {problem}", checkout.repository().path().display())).hint(hint)
     };
+    if checkout.is_sha256().await? {
+        return Err(refuse(
+            "names its objects by SHA-256",
+            "Fleet takes only repositories in git's default format",
+        ));
+    }
     if checkout.is_shallow().await? {
         return Err(refuse("is a shallow clone", "complete it with `git fetch --unshallow`"));
     }
