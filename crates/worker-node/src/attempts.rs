@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fleet_core::attempt::Purpose;
+use fleet_core::attempt::{Ending, Purpose};
 use fleet_core::id::AttemptId;
 use fleet_core::protocol::Assignment;
 use tokio::task::JoinSet;
@@ -57,6 +57,11 @@ impl Attempts {
             }
             Contents::Session { assignment, stage: Stage::Collected(result), .. } => {
                 self.spawn(assignment, Start::Collected(result));
+            }
+            // A power cut may have taken the record of its start, so it is never started now.
+            Contents::Session { assignment, stage: Stage::Assigned, .. } => {
+                let reason = format!("{} restarted while preparing it", assignment.worker);
+                self.spawn(assignment, Start::Collected(Ending::Lost { reason }.into()));
             }
             Contents::Session { slot, assignment, stage } => {
                 self.spawn(assignment, Start::InSlot(self.slots.reclaim(slot), stage));

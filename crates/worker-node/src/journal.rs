@@ -26,7 +26,7 @@ struct Header {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record {
     Assigned(Box<Assignment>),
-    /// The workspace is ready. From here on the engine may have run, so it is never started again.
+    /// The workspace is ready, so from here on whatever is in it is this session's work.
     Prepared,
     /// Written by the supervisor, once none of the session's processes is left.
     Ended(Ending),

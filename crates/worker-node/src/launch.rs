@@ -145,6 +145,9 @@ impl Launcher {
             ("FLEET_WORKER", assignment.worker.to_string()),
             (done::VARIABLE, session.done().display().to_string()),
         ];
+        // Java ignores TMPDIR.
+        let java = format!("-Djava.io.tmpdir=\"{}\"", session.tmp().display());
+        variables.entry("JAVA_TOOL_OPTIONS".into()).or_insert(java);
         variables.extend(own.map(|(name, value)| (name.into(), value)));
         variables
     }

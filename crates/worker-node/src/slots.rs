@@ -1,6 +1,6 @@
 //! Slots: the places where sessions run. Each has its own warm workspaces and its own supervisor.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -37,7 +37,8 @@ pub(crate) struct Slots {
 
 #[derive(Default)]
 struct Pool {
-    taken: BTreeSet<SlotName>,
+    /// After a power cut, a session that had ended may claim its slot again beside the next one.
+    taken: Vec<SlotName>,
     idle: BTreeMap<SlotName, (Supervisor, Instant)>,
 }
 
@@ -66,7 +67,7 @@ impl Slots {
     }
 
     fn claim(&self, pool: &mut Pool, name: SlotName) -> Slot {
-        pool.taken.insert(name.clone());
+        pool.taken.push(name.clone());
         let supervisor = pool.idle.remove(&name).map(|(supervisor, _)| supervisor);
         Slot { folder: self.folder.join(name.as_str()), name, supervisor, slots: self.clone() }
     }
@@ -96,7 +97,9 @@ impl Slot {
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut pool = self.slots.pool();
-        pool.taken.remove(&self.name);
+        if let Some(claim) = pool.taken.iter().position(|name| *name == self.name) {
+            pool.taken.swap_remove(claim);
+        }
         pool.idle.extend(
             self.supervisor.take().map(|supervisor| (self.name.clone(), (supervisor, Instant::now()))),
         );

@@ -13,10 +13,14 @@ use crate::slots::Slot;
 
 impl Attempt {
     pub(super) async fn collect(&self, slot: &Slot, ending: Ending) -> AttemptResult {
-        self.try_collect(slot, ending).await.unwrap_or_else(|error| {
+        let result = self.try_collect(slot, ending).await.unwrap_or_else(|error| {
             let reason = format!("its work could not be collected: {error}{}", self.keep(&self.folder(slot)));
             Ending::Failed { reason }.into()
-        })
+        });
+        if let Err(error) = self.record(Record::Collected(result.clone())).await {
+            tracing::warn!("the result of {} could not be journalled: {error}", self.assignment.attempt);
+        }
+        result
     }
 
     async fn try_collect(&self, slot: &Slot, ending: Ending) -> Result<AttemptResult, Error> {
@@ -27,7 +31,6 @@ impl Attempt {
                 Err(problem) => result.ending = Ending::Failed { reason: problem.to_string() },
             }
         }
-        self.record(Record::Collected(result.clone())).await?;
         Ok(result)
     }
 
