@@ -3,6 +3,7 @@
 
 mod access;
 mod bad_input;
+mod bus;
 mod claude;
 mod code;
 mod demo;

@@ -44,7 +44,10 @@ impl Store {
     /// A second connection, so that reading history never holds up a commit.
     pub(crate) fn archive(&self) -> Result<Archive, Error> {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        Ok(Archive::new(Connection::open_with_flags(&self.path, flags)?))
+        let connection = Connection::open_with_flags(&self.path, flags)?;
+        // Every commit empties this connection's cache, so a large one would only hold memory.
+        connection.pragma_update(None, "cache_size", 64)?;
+        Ok(Archive::new(connection))
     }
 }
 
