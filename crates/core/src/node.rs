@@ -4,6 +4,7 @@
 //! repeated until the controller has committed it and only then forgotten.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use crate::attempt::{AttemptResult, Ending};
 use crate::device::{Contact, Device, InstallOutcome};
@@ -119,8 +120,8 @@ impl NodeState {
     }
 
     fn start(&mut self, assignment: Box<Assignment>) {
-        if !self.attempts.contains_key(&assignment.attempt) {
-            self.attempts.insert(assignment.attempt, Held::Open(Phase::Running));
+        if let Entry::Vacant(entry) = self.attempts.entry(assignment.attempt) {
+            entry.insert(Held::Open(Phase::Running));
             self.actions.push(NodeAction::Start(assignment));
         }
     }
@@ -169,8 +170,8 @@ impl NodeState {
     }
 
     fn install(&mut self, install: Install) {
-        if !self.deliveries.contains_key(&install.delivery) {
-            self.deliveries.insert(install.delivery, None);
+        if let Entry::Vacant(entry) = self.deliveries.entry(install.delivery) {
+            entry.insert(None);
             self.actions.push(NodeAction::Install(install));
         }
     }

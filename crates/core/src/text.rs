@@ -29,8 +29,9 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// The first line that says anything, short enough for a table or a commit's subject.
 pub fn headline(text: &str) -> String {
-    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
-    let line = line.replace(char::is_control, " ");
+    let is_blank = |c: char| c.is_whitespace() || c.is_control();
+    let line = text.lines().map(|line| line.trim_matches(is_blank)).find(|line| !line.is_empty());
+    let line = line.unwrap_or_default().replace(char::is_control, " ");
     match line.char_indices().nth(72) {
         Some((end, _)) => clip(&line, end).into_owned(),
         None => line,

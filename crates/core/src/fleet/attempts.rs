@@ -150,7 +150,7 @@ impl Fleet {
     ) {
         let id = attempt.task;
         if let (Purpose::Work, Some(task)) = (attempt.purpose, self.tasks.get_mut(&id)) {
-            task.work = work.or(task.work);
+            task.work = work.or(task.work).filter(|_| task.target.is_some());
         }
 
         match (attempt.purpose, end) {

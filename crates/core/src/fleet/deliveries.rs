@@ -2,7 +2,7 @@
 //!
 //! A phone is sent one build at a time, and only while its node reports it online.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use super::{Fleet, Node};
@@ -112,7 +112,7 @@ impl Fleet {
     /// Queues a task's APKs, in place of any earlier build of that task that still waits.
     pub(super) fn deliver_build(&mut self, task: TaskId, devices: &[Name], artifacts: &[Artifact]) {
         self.withdraw_deliveries(task, "its task made a newer build");
-        for device in devices {
+        for device in BTreeSet::from_iter(devices) {
             for apk in artifacts.iter().filter(|artifact| artifact.is_apk()) {
                 let id = self.ids.next();
                 self.enqueue(id, device, apk.clone(), Some(task));
@@ -148,11 +148,10 @@ impl Fleet {
         let next = self.phones.values().filter_map(|phone| {
             let first = phone.queue.values().next().filter(|first| first.state == DeliveryState::Pending)?;
             let node = self.node_named(&phone.device.via).ok().filter(|node| Node::is_online(node))?;
-            matches!(phone.contact, Contact::Online { .. }).then_some((
-                first.id,
-                node.id,
-                node.incarnation()?,
-            ))
+            // Until its node has dropped the last try's outcome, that would be taken for the next try's.
+            let can_start =
+                matches!(phone.contact, Contact::Online { .. }) && !node.deliveries.contains(&first.id);
+            can_start.then_some((first.id, node.id, node.incarnation()?))
         });
         for (id, node, incarnation) in next.collect::<Vec<_>>() {
             self.set_delivery(id, DeliveryState::Installing { node, incarnation });

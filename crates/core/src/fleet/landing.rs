@@ -93,8 +93,18 @@ impl Fleet {
     fn next_to_merge(&self, target: &Target) -> Option<TaskId> {
         let lane =
             self.lanes.get(target).filter(|lane| lane.front.is_none() && lane.branch.intent.is_none())?;
+        self.first_checkable(lane)
+    }
+
+    fn first_checkable(&self, lane: &Lane) -> Option<TaskId> {
         let mut waiting = lane.queue.iter().filter_map(|(_, id)| self.tasks.get(id));
         waiting.find(|task| self.can_check(task)).map(|task| task.id)
+    }
+
+    /// Whether a result that could be checked waits behind this task.
+    pub(super) fn holds_up_others(&self, task: &Task) -> bool {
+        let lane = task.target.as_ref().and_then(|target| self.lanes.get(target));
+        lane.is_some_and(|lane| lane.front == Some(task.id) && self.first_checkable(lane).is_some())
     }
 
     pub(super) fn can_check(&self, task: &Task) -> bool {
@@ -242,10 +252,11 @@ impl Fleet {
 fn commit_message(task: &Task, result: &WorkResult) -> String {
     let name = task.spec.name.as_ref().filter(|_| task.spec.engine == Engine::Shell);
     let untold = name.map_or(task.spec.title.as_str(), |name| name.as_str());
-    let told = task.summary.as_deref().unwrap_or(untold).trim().replace('\0', "");
+    let summary = task.summary.as_deref().filter(|summary| !headline(summary).is_empty());
+    let told = summary.unwrap_or(untold).replace('\0', "");
 
     let subject = headline(&told);
-    let body = told.strip_prefix(&subject).unwrap_or(&told).trim();
+    let body = told.trim().strip_prefix(&subject).unwrap_or(&told).trim();
     let trailers = format!(
         "Fleet-Task: {}\nFleet-Engine: {}\nFleet-Worker: {}\n",
         task.id, task.spec.engine, result.worker

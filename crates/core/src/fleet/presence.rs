@@ -1,7 +1,7 @@
 //! Which nodes are there, and bringing what each holds into line with what it should hold.
 //!
 //! Silence is not death: a silent node gets no new work, but keeps what it has until that has waited
-//! `reassign_after` and another node can take it.
+//! `reassign_after` and another node can take it, or it is a check that other results wait behind.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use super::schedule::Demand;
 use crate::attempt::{AttemptState, Ending, Outcome, Purpose};
 use crate::decision::Change;
 use crate::event::EventKind;
-use crate::id::{AttemptId, MemberId};
+use crate::id::{AttemptId, DeliveryId, MemberId};
 use crate::limits;
 use crate::member::{Incarnation, Member, Profile, Registration};
 use crate::name::Name;
@@ -32,6 +32,8 @@ pub struct Node {
     pub(super) registration: Option<Registration>,
     pub(super) leases: BTreeMap<AttemptId, Purpose>,
     pub(super) uploading: BTreeSet<AttemptId>,
+    /// The deliveries that it last said it holds.
+    pub(super) deliveries: BTreeSet<DeliveryId>,
     online: bool,
     last_report: u64,
 }
@@ -45,6 +47,7 @@ impl Node {
             registration: None,
             leases: BTreeMap::new(),
             uploading: BTreeSet::new(),
+            deliveries: BTreeSet::new(),
             online: false,
             last_report: 0,
         }
@@ -114,7 +117,9 @@ impl Fleet {
     }
 
     pub(super) fn move_stranded_attempts(&mut self) {
-        let is_overdue = |node: &&Node| !node.online && self.silence(node) >= self.settings.reassign_after;
+        // After a start no node is online yet, and each needs time for a heartbeat.
+        let patience = self.settings.reassign_after.max(limits::OFFLINE_AFTER);
+        let is_overdue = |node: &&Node| !node.online && self.silence(node) >= patience;
         let stranded: Vec<_> = self.nodes().filter(is_overdue).flat_map(Node::attempts).collect();
 
         for id in stranded {
@@ -122,13 +127,18 @@ impl Fleet {
                 continue;
             };
             let Some(task) = self.tasks.get(&attempt.task) else { continue };
-            let (task, purpose, demand) = (task.id, attempt.purpose, Demand::of(task, attempt.purpose));
-            let Some(taker) = self.free_node(&demand, purpose) else { continue };
+            let taker = self.free_node(&Demand::of(task, attempt.purpose), attempt.purpose);
+            if taker.is_none() && !self.holds_up_others(task) {
+                continue;
+            }
 
-            let reason = format!("{} went silent", attempt.worker);
+            let (task, purpose, reason) =
+                (task.id, attempt.purpose, format!("{} went silent", attempt.worker));
             self.supersede(id, Outcome::Lost, &reason);
             self.recover(task, &reason);
-            if self.tasks.get(&task).is_some_and(|task| task.state.status() != Status::Blocked) {
+            if let Some(taker) = taker
+                && self.tasks.get(&task).is_some_and(|task| task.state.status() != Status::Blocked)
+            {
                 self.start_attempt(task, taker, purpose);
             }
         }
@@ -137,7 +147,7 @@ impl Fleet {
     pub(super) fn receive(&mut self, from: MemberId, message: FromNode) {
         let FromNode { incarnation, seq, report } = message;
         if let Err(answer) = self.admit_start(from, incarnation, &report) {
-            return self.order_start(from, incarnation, answer);
+            return self.order_start(from, incarnation, *answer);
         }
         let Some(node) = self.nodes.get_mut(&from).filter(|node| seq > node.last_report) else { return };
         node.last_report = seq;
@@ -157,9 +167,21 @@ impl Fleet {
 
     /// Lets one start of a node speak at a time. A later start displaces an earlier one at once; any other
     /// (a copied or restored folder) must wait until the admitted one has gone silent.
-    fn admit_start(&mut self, id: MemberId, incarnation: Incarnation, report: &Report) -> Result<(), Order> {
-        let refuse = |reason: &str| Err(Order::Refuse { reason: reason.into() });
+    fn admit_start(
+        &mut self,
+        id: MemberId,
+        incarnation: Incarnation,
+        report: &Report,
+    ) -> Result<(), Box<Order>> {
+        let refuse = |reason: &str| Err(Box::new(Order::Refuse { reason: reason.into() }));
         let Some(node) = self.nodes.get(&id) else { return refuse("it was removed from the fleet") };
+        if let Report::Hello { version, .. } = report
+            && *version != VERSION
+        {
+            let older = if *version < VERSION { "this machine" } else { "the controller" };
+            return refuse(&format!("it speaks protocol {version}, not {VERSION}; upgrade Fleet on {older}"));
+        }
+
         match node.incarnation() {
             Some(admitted) if admitted == incarnation => return Ok(()),
             Some(admitted)
@@ -170,12 +192,7 @@ impl Fleet {
             _ => {}
         }
 
-        let Report::Hello { version, profile, .. } = report else { return Err(Order::Identify) };
-        if *version != VERSION {
-            let older = if *version < VERSION { "this machine" } else { "the controller" };
-            return refuse(&format!("it speaks protocol {version}, not {VERSION}; upgrade Fleet on {older}"));
-        }
-
+        let Report::Hello { profile, .. } = report else { return Err(Box::new(Order::Identify)) };
         let registration = Registration { node: id, incarnation, profile: profile.clone() };
         self.save(Change::Registration(registration.clone()));
         if let Some(node) = self.nodes.get_mut(&id) {
@@ -189,6 +206,7 @@ impl Fleet {
         let Some(node) = self.nodes.get_mut(&id) else { return };
         let uploading = holding.attempts.iter().filter(|(_, phase)| **phase == Phase::Uploading);
         node.uploading = uploading.map(|(attempt, _)| *attempt).collect();
+        node.deliveries.clone_from(&holding.deliveries);
 
         let mut concerned: BTreeSet<_> = node.attempts().collect();
         concerned.extend(holding.attempts.keys());

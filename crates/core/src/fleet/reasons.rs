@@ -74,6 +74,9 @@ impl Fleet {
         match (self.nodes().find(|node| demand.suits(node)), &placement.on) {
             (Some(node), Some(_)) => self.absence(node),
             (Some(node), None) => format!("no online worker has {wants}; {}", self.absence(node)),
+            (None, Some(name)) if self.node_named(name).is_err() => {
+                format!("it must run on {name}, which was removed from the fleet")
+            }
             (None, Some(name)) => format!("it must run on {name}, which has no slot with {wants}"),
             (None, None) => format!("no worker has {wants}; add one with `fleet invite`"),
         }
@@ -118,10 +121,13 @@ impl Fleet {
     }
 
     pub fn concerns(&self) -> Vec<Concern> {
-        let mut blocked: Vec<_> =
-            self.tasks().filter(|task| task.state.status() == Status::Blocked).collect();
-        blocked.sort_by_key(|task| task.seq);
-        let blocked = blocked.into_iter().map(|task| (Subject::Task(task.id), self.reason(task)));
+        let is_stuck = |task: &&Task| match task.state {
+            TaskState::Queued { .. } => !self.can_check(task),
+            _ => task.state.status() == Status::Blocked,
+        };
+        let mut stuck: Vec<_> = self.tasks().filter(is_stuck).collect();
+        stuck.sort_by_key(|task| task.seq);
+        let stuck = stuck.into_iter().map(|task| (Subject::Task(task.id), self.reason(task)));
 
         let homeless = self.ready.groups().filter(|(demand, ..)| !self.can_place(demand));
         let homeless = homeless.map(|(demand, first, count)| {
@@ -141,7 +147,7 @@ impl Fleet {
         let asking = self.devices().filter(|device| self.contact(&device.name) == Contact::Unauthorised);
         let asking = asking.map(|device| (Subject::Device(device.name.clone()), ALLOW.into()));
 
-        let all = blocked.chain(homeless).chain(exposed).chain(asking);
+        let all = stuck.chain(homeless).chain(exposed).chain(asking);
         all.map(|(subject, reason)| Concern { subject, reason }).collect()
     }
 }

@@ -83,7 +83,7 @@ impl Fleet {
             > limits::OPTIONS_BYTES
         {
             return Err(Rejection::TooLarge {
-                what: "the task's options",
+                what: "the task's list of options",
                 limit: limits::OPTIONS_BYTES as u64,
             });
         }
