@@ -1,0 +1,126 @@
+//! Bad input is refused with its cause, and changes nothing.
+
+use fleet_core::input::Input;
+use fleet_core::limits;
+use fleet_core::rejection::Rejection;
+use fleet_core::repo::Repo;
+use fleet_core::task::{Engine, TaskSpec};
+
+use crate::sim::{Sim, failed, for_phone, parse, spec, trunk};
+
+fn fleet() -> Sim {
+    Sim::with_workers(["laptop"]).checked().with_phone("laptop")
+}
+
+/// The fleet's debug form shows all that it holds, down to a half-built decision.
+#[track_caller]
+fn refuse(sim: &mut Sim, input: Input) -> Rejection {
+    let before = format!("{:?}", sim.fleet);
+    let rejection = sim.decide(input).expect_err("the input is refused");
+    assert_eq!(format!("{:?}", sim.fleet), before);
+    rejection
+}
+
+#[track_caller]
+fn refuse_task(repo: Option<&str>, change: impl FnOnce(&mut TaskSpec)) -> Rejection {
+    let mut sim = fleet();
+    let id = sim.id();
+    refuse(&mut sim, Input::Submit { id, repo: repo.map(parse), spec: spec(change) })
+}
+
+#[test]
+fn mistyped_name_is_refused_with_a_suggestion() {
+    let add_device =
+        Input::AddDevice { name: parse("tab"), address: String::new(), via: Some(parse("lapto")) };
+    let refusals = [
+        (refuse_task(Some("apq"), |_| {}), "app"),
+        (refuse_task(None, |spec| spec.placement.on = Some(parse("labtop"))), "laptop"),
+        (refuse_task(None, |spec| spec.install_on.push(parse("phoen"))), "phone"),
+        (refuse(&mut fleet(), add_device), "laptop"),
+        (refuse(&mut fleet(), Input::RemoveWorker { name: parse("laptp") }), "laptop"),
+        (refuse(&mut fleet(), Input::RemoveDevice { name: parse("phon") }), "phone"),
+        (refuse(&mut fleet(), Input::Install { device: parse("phon"), artifacts: Vec::new() }), "phone"),
+        (refuse(&mut fleet(), Input::SetCheck { repo: parse("ap"), check: None }), "app"),
+        (Engine::named("cluade").unwrap_err(), "claude"),
+    ];
+    for (rejection, meant) in refusals {
+        assert!(rejection.hint().starts_with(&format!("did you mean {meant:?}?")), "{rejection:?}");
+    }
+}
+
+#[test]
+fn name_that_is_like_no_other_gets_no_suggestion() {
+    assert_eq!(refuse_task(Some("zzz"), |_| {}).hint(), "List repositories with `fleet repo list`.");
+}
+
+#[test]
+fn options_that_cannot_work_are_refused() {
+    let no_artifact = |spec: &mut TaskSpec| {
+        for_phone(spec);
+        spec.artifacts.clear();
+    };
+
+    assert_eq!(refuse_task(None, |spec| spec.check = Some("true".into())), Rejection::CheckWithoutRepo);
+    assert_eq!(refuse_task(None, no_artifact), Rejection::InstallWithoutArtifact);
+}
+
+#[test]
+fn oversized_input_is_refused_with_its_limit() {
+    let long = || Some("x".repeat(limits::OPTIONS_BYTES + 1));
+    let refusals = [
+        refuse_task(None, |spec| spec.model = long()),
+        refuse(&mut fleet(), Input::SetCheck { repo: parse("app"), check: long() }),
+        Rejection::check_goal(&"x".repeat((1 << 20) + 1)).unwrap_err(),
+    ];
+
+    assert_eq!(
+        refusals.map(|rejection| rejection.to_string()),
+        [
+            "the task's list of options is over the limit of 64 KiB",
+            "the check is over the limit of 64 KiB",
+            "the goal is over the limit of 1 MiB",
+        ]
+    );
+}
+
+#[test]
+fn goal_may_fill_its_limit_but_not_be_blank() {
+    assert_eq!(Rejection::check_goal(&"x".repeat(1 << 20)), Ok(()));
+    assert_eq!(Rejection::check_goal(" \n\t"), Err(Rejection::EmptyGoal));
+}
+
+#[test]
+fn taken_name_is_refused() {
+    let mut sim = fleet();
+    let repo = Repo { id: sim.id(), name: parse("app"), trunk: parse("main"), check: None };
+    let device =
+        Input::AddDevice { name: parse("phone"), address: String::new(), via: Some(parse("laptop")) };
+
+    for input in [Input::AddRepo { repo, tip: sim.tip() }, device] {
+        assert!(matches!(refuse(&mut sim, input), Rejection::NameTaken { .. }));
+    }
+}
+
+#[test]
+fn push_from_a_stale_tip_is_refused() {
+    let mut sim = fleet();
+    let (old, new) = (sim.tip(), sim.hub.commit());
+    sim.push().unwrap();
+
+    assert_eq!(refuse(&mut sim, Input::Push { target: trunk(), old, new }), Rejection::Behind);
+}
+
+#[test]
+fn only_a_blocked_task_takes_an_answer_and_only_one_that_fits() {
+    let mut sim = fleet();
+    let task = sim.submit_with(|spec| spec.fix_rounds = 0);
+    let answer = |bytes| Input::Unblock { task, answer: "x".repeat(bytes) };
+    assert_eq!(refuse(&mut sim, answer(1)), Rejection::NotBlocked);
+
+    sim.finish(task);
+    sim.end(task, failed("make test failed"));
+    assert!(matches!(refuse(&mut sim, answer(limits::NOTE_BYTES + 1)), Rejection::TooLarge { .. }));
+
+    sim.accept(Input::Cancel { task });
+    assert_eq!(refuse(&mut sim, answer(1)), Rejection::Finished);
+}
