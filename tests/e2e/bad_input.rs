@@ -212,3 +212,14 @@ fn an_unknown_setting() {
     );
     assert_untouched(&home);
 }
+
+#[test]
+fn a_sandbox_setting_that_would_expose_fleets_keys() {
+    let home = machine();
+    home.configure(&format!("sandbox.read = [{:?}]", home.folder()));
+
+    assert_snapshot!(home.outcome(&["up", "--listen", "127.0.0.1:0"]), @r"
+    error: …/fleet/config.toml is not valid: … would open Fleet's own folder, and its keys, to sessions
+    exit 1
+    ");
+}

@@ -92,6 +92,8 @@ fn a_failed_check_goes_back_to_the_agent_with_its_output_and_its_files() {
 fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
     require!(Need::Namespaces, Need::NatsServer, Need::Claude);
     let (home, model) = fleet_with(vec![
+        // The key straddles the point at which a transcript cuts a tool's output.
+        Step::shell("printf '%1990s' '' | tr ' ' x; echo \"$ANTHROPIC_API_KEY\""),
         Step::shell("echo \"key=$ANTHROPIC_API_KEY\"; echo \"Used $ANTHROPIC_API_KEY\" > \"$FLEET_DONE\""),
         Step::text("Bye."),
     ]);
@@ -103,6 +105,6 @@ fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
     let id = home.run(&["run", "Look around.", "--repo", "app"]);
     let (task, log) = (home.settled(&id), home.run(&["logs", &id]));
 
-    assert!(log.contains("key=[secret]") && !log.contains(&key), "{log}");
+    assert!(log.contains("key=[secret]") && !log.contains(&key[..8]), "{log}");
     assert_eq!((text(&task["summary"]), text(&task["reason"])), ("Used [secret]", "finished with no change"));
 }

@@ -3,7 +3,9 @@
 use fleet_testkit::{Machine, Need, eventually, require};
 use serde_json::Value;
 
-use crate::support::{Checkout, Gate, Operator, attempts, machine, pair, solo, text, write};
+use crate::support::{
+    Checkout, Gate, Operator, attempts, await_collection, machine, pair, solo, text, write,
+};
 
 fn work(home: &Machine, script: &str, options: &[&str]) -> Value {
     home.settled(&home.script(script, &[&["--repo", "app"], options].concat()))
@@ -229,4 +231,65 @@ fn an_earlier_tasks_build_or_a_link_is_never_taken_for_an_artifact() {
         );
     }
     assert!(keys.join("key.pem").exists());
+}
+
+#[test]
+fn ignored_files_that_the_agent_adds_on_purpose_land() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[(".gitignore", "*.jar\nbuild/\n")], &[]);
+
+    work(&home, "touch wrapper.jar junk.jar; git add -f wrapper.jar; mkdir build; git mv README build", &[]);
+
+    checkout.pull(&home);
+    assert_eq!(checkout.git(&home, &["ls-files"]), ".gitignore\nbuild/README\nwrapper.jar");
+}
+
+#[test]
+fn commits_left_on_another_branch_or_in_the_stash_are_kept_and_do_not_pass_for_no_change() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+
+    for hide in ["git switch -qc side && git commit -qam side && git switch -q main", "git stash -q"] {
+        let task = work(&home, &format!("echo hidden > README; {hide}"), &["--retries", "0"]);
+
+        assert!(text(&task["reason"]).starts_with("it changed no file, but left commit"), "{task:#}");
+        checkout.git(&home, &["fetch", "fleet", text(&task["attempts"][0]["work_ref"])]);
+        assert_eq!(checkout.git(&home, &["show", "FETCH_HEAD^2:README"]), "hidden");
+    }
+}
+
+#[test]
+fn what_a_failed_check_built_cannot_turn_a_later_one_green() {
+    require!(Need::NatsServer);
+    let home = solo();
+    Checkout::added(&home, &[(".gitignore", "built\n")], &[]);
+
+    for check in ["touch built; false", "test -e built"] {
+        assert_eq!(work(&home, "touch new", &["--check", check, "--fix-rounds", "0"])["state"], "blocked");
+    }
+}
+
+#[test]
+fn work_that_cannot_be_collected_is_set_aside_and_its_slot_is_never_collected_again() {
+    require!(Need::NatsServer);
+    let (mut home, mut mini) = pair();
+    Checkout::added(&home, &[], &[]);
+    let gate = Gate::new(&mini, "gate");
+    let script = format!("echo mine > precious; mkdir .GIT; touch .GIT/x; echo ready; {}", gate.pass());
+    let id = home.script(&script, &["--repo", "app", "--retries", "0"]);
+    home.logged(&id, "ready");
+
+    home.kill();
+    gate.open();
+    await_collection(&mini);
+    mini.kill();
+    home.restart();
+    mini.restart();
+
+    let task = home.settled(&id);
+    let (_, kept) = text(&task["reason"]).split_once("It is kept on mini in ").expect("it is not kept");
+    assert_eq!(fs_err::read_to_string(format!("{kept}/precious")).unwrap(), "mine\n");
+    assert_eq!(work(&home, "touch next", &[])["state"], "done");
 }

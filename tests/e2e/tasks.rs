@@ -67,7 +67,7 @@ fn status_shows_what_each_machine_is_doing_and_what_needs_a_person() {
     Checkout::added(&home, &[], &[]);
     let busy = home.script(&Gate::new(&mini, "gate").pass(), &["--name", "busy"]);
     let stuck = home.outcome(&["run", "--no-repo", "--name", "stuck", "Anything"]);
-    assert_eq!(stuck.stderr, "warning: no worker has claude; add one with `fleet invite`\n");
+    assert_eq!(stuck.stderr, "warning: no worker has claude; set one up and restart it, or invite another\n");
 
     let status = home.json(&["status"]);
     let shown = home.run(&["status"]).replace(&busy, "t-BUSY").replace(stuck.stdout.trim(), "t-STUCK");
@@ -76,7 +76,7 @@ fn status_shows_what_each_machine_is_doing_and_what_needs_a_person() {
 
     insta::assert_snapshot!(format!("{before}(shell, AGE{}", after.trim_start_matches(|c| c != ')')), @r"
     Needs you
-      t-STUCK  stuck  ready  no worker has claude; add one with `fleet invite`
+      t-STUCK  stuck  ready  no worker has claude; set one up and restart it, or invite another
 
     Machines
       home  online  0/0  runs no agents

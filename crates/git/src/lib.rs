@@ -6,9 +6,11 @@
 mod bundle;
 mod checkout;
 mod merge;
+mod notes;
 mod repository;
 mod run;
 mod sample;
+mod wipe;
 mod workspace;
 
 use std::io;
@@ -16,10 +18,12 @@ use std::path::PathBuf;
 
 pub use bundle::Scrutiny;
 pub use checkout::{Checkout, REMOTE};
+pub use notes::Notes;
 pub use repository::Repository;
 pub use run::require_version;
 pub use sample::Sample;
-pub use workspace::{Workspace, wipe};
+pub use wipe::wipe;
+pub use workspace::{Collected, Workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

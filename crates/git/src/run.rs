@@ -26,6 +26,7 @@ const OWN_SETTINGS: &[&str] = &[
 pub(crate) struct Run {
     command: Command,
     name: &'static str,
+    fatal_warning: Option<&'static str>,
 }
 
 impl Run {
@@ -48,8 +49,8 @@ impl Run {
     fn new(mut command: Command, name: &'static str) -> Self {
         command.arg(name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // A Ctrl-C meant for Fleet must not make git fail as though the work were at fault.
-        command.process_group(0);
-        Self { command, name }
+        command.process_group(0).kill_on_drop(true);
+        Self { command, name, fatal_warning: None }
     }
 
     pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -72,6 +73,10 @@ impl Run {
         self
     }
 
+    pub(crate) fn failing_on(self, warning: &'static str) -> Self {
+        Self { fatal_warning: Some(warning), ..self }
+    }
+
     pub(crate) async fn bytes(self) -> Result<Vec<u8>, Error> {
         self.feed(tokio::io::empty()).await
     }
@@ -81,9 +86,11 @@ impl Run {
     }
 
     pub(crate) async fn feed(self, input: impl AsyncRead + Unpin) -> Result<Vec<u8>, Error> {
-        let name = self.name;
+        let (name, fatal) = (self.name, self.fatal_warning);
         let output = self.output(input).await?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(name, output)) }
+        let has_warned =
+            fatal.is_some_and(|warning| String::from_utf8_lossy(&output.stderr).contains(warning));
+        if output.status.success() && !has_warned { Ok(output.stdout) } else { Err(failure(name, output)) }
     }
 
     /// For commands that answer "no" by exiting 1. Returns the answer and the output.

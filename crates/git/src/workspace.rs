@@ -1,19 +1,19 @@
 //! A warm clone that an agent may do anything to.
 //!
-//! Fleet never reads the clone's own `.git`. It resets and collects through the mirror and an index of its
-//! own, so no hook or setting that an agent plants is ever run, and no link is followed out of the clone.
+//! Outside the sandbox, Fleet never reads the clone's own `.git`. It resets and collects through the mirror and
+//! an index of its own, so no hook or setting that an agent plants is run, and no link is followed out.
 
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fleet_core::hash::CommitId;
 use fleet_core::repo::BranchName;
 
 use crate::run::Run;
-use crate::{Error, Repository};
+use crate::wipe::{unlock, wipe};
+use crate::{Error, Notes, Repository};
 
 const CLONE_SETTINGS: &str = "\
 [core]
@@ -25,6 +25,15 @@ const CLONE_SETTINGS: &str = "\
 [commit]
 \tgpgSign = false
 ";
+
+/// All that a session left, as one commit.
+#[derive(Debug, PartialEq)]
+pub struct Collected {
+    /// Its first parent is where the session started, and any others are the agent's own commits.
+    pub commit: CommitId,
+    /// A commit on another branch or in the stash, when the workspace's own files have not changed at all.
+    pub stranded: Option<CommitId>,
+}
 
 #[derive(Debug)]
 pub struct Workspace {
@@ -39,10 +48,6 @@ impl Workspace {
         Self { mirror, index: tree.with_added_extension("index"), tree }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.tree
-    }
-
     fn git(&self, command: &'static str) -> Run {
         self.mirror.git(command).work_tree(&self.tree, &self.index)
     }
@@ -51,12 +56,18 @@ impl Workspace {
     pub async fn reset(&self, commit: CommitId, branch: &BranchName) -> Result<(), Error> {
         if self.check_out(commit).await.is_err() {
             // The last session left something that git can't undo, so this one starts cold.
-            for path in [&self.tree, &self.index, &self.index.with_added_extension("lock")] {
-                wipe(path).await?;
-            }
+            self.discard().await?;
             self.check_out(commit).await?;
         }
         Ok(self.write_git_dir(commit, branch)?)
+    }
+
+    /// Deletes it, ignored files and all.
+    pub async fn discard(&self) -> Result<(), Error> {
+        for path in [&self.index, &self.index.with_added_extension("lock"), &self.tree] {
+            wipe(path).await?;
+        }
+        Ok(())
     }
 
     async fn check_out(&self, commit: CommitId) -> Result<(), Error> {
@@ -82,24 +93,49 @@ impl Workspace {
         fs_err::copy(&self.index, git_dir.join("index")).map(drop)
     }
 
-    /// Commits every file that isn't ignored on top of `start`, unless nothing differs from it.
-    pub async fn collect(&self, start: CommitId, message: &str) -> Result<Option<CommitId>, Error> {
+    /// Commits every file that isn't ignored or that the agent added, unless the session left nothing.
+    pub async fn collect(
+        &self,
+        start: CommitId,
+        notes: &Notes,
+        message: &str,
+    ) -> Result<Option<Collected>, Error> {
+        if self.stage(notes).await.is_err() {
+            unlock(&self.tree).await?;
+            self.stage(notes).await?;
+        }
+        let tree = self.git("write-tree").text().await?;
+        // An agent that has mangled its history still has its files collected.
+        let tips = notes.import_history(&self.mirror).await.unwrap_or_default();
+        let is_unchanged = tree == self.mirror.tree_of(start).await?;
+        if is_unchanged && tips.is_empty() {
+            return Ok(None);
+        }
+
+        let parents: Vec<_> = [start].into_iter().chain(tips.iter().map(|tip| tip.commit)).collect();
+        let stranded = tips.iter().find(|tip| is_unchanged && !tip.is_checked_out).map(|tip| tip.commit);
+        Ok(Some(Collected { commit: self.mirror.commit(&tree, &parents, message).await?, stranded }))
+    }
+
+    async fn stage(&self, notes: &Notes) -> Result<(), Error> {
         // A killed worker may have been here before.
         wipe(&self.index.with_added_extension("lock")).await?;
         while self.dissolve_inner_repositories().await? {}
         self.git("add").arg("--all").bytes().await?;
 
-        let tree = self.git("write-tree").text().await?;
-        if tree == self.mirror.tree_of(start).await? {
-            return Ok(None);
+        let forced = notes.forced(&self.tree).await?;
+        if !forced.is_empty() {
+            self.git("update-index").args(["--add", "--replace", "-z", "--stdin"]).feed(&forced[..]).await?;
         }
-        self.mirror.commit(&tree, &[start], message).await.map(Some)
+        Ok(())
     }
 
     /// Git would record a repository inside the clone as a bare pointer, losing its files, and would obey its
     /// settings. Returns whether there was one, as it may have hidden others.
     async fn dissolve_inner_repositories(&self) -> Result<bool, Error> {
         let listing = self.git("ls-files").args(["-z", "-t", "--stage", "--others", "--exclude-standard"]);
+        // Git only warns of a folder that it can't read, and would leave its files out.
+        let listing = listing.failing_on("Permission denied");
         let (listing, root) = (listing.bytes().await?, fs_err::canonicalize(&self.tree)?);
 
         let mut found = false;
@@ -121,30 +157,4 @@ fn inner_repository(line: &[u8]) -> Option<&OsStr> {
         None => line.strip_prefix(b"H 160000 ")?.splitn(2, |&byte| byte == b'\t').nth(1)?,
     };
     Some(OsStr::from_bytes(path))
-}
-
-/// Removes whatever a session left at `path`, read-only folders included, following no link.
-pub async fn wipe(path: &Path) -> io::Result<()> {
-    let path = path.to_owned();
-    tokio::task::spawn_blocking(move || match path.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(&path).or_else(|_| {
-            unlock(&path)?;
-            fs_err::remove_dir_all(&path)
-        }),
-        _ => fs_err::remove_file(&path),
-    })
-    .await?
-}
-
-fn unlock(root: &Path) -> io::Result<()> {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        fs_err::set_permissions(&folder, std::fs::Permissions::from_mode(0o700))?;
-        for entry in fs_err::read_dir(&folder)? {
-            let entry = entry?;
-            folders.extend(entry.file_type()?.is_dir().then(|| entry.path()));
-        }
-    }
-    Ok(())
 }

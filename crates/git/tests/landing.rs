@@ -2,10 +2,11 @@
 
 use std::io::Read;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
 
 use fleet_core::hash::CommitId;
 use fleet_core::repo::Merge;
-use fleet_git::{Repository, Sample, Scrutiny, Workspace};
+use fleet_git::{Notes, Repository, Sample, Scrutiny, Workspace};
 use tempfile::TempDir;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -16,6 +17,7 @@ struct Bench {
     mirror: Repository,
     start: CommitId,
     workspace: Workspace,
+    clone: PathBuf,
 }
 
 impl Bench {
@@ -27,8 +29,8 @@ impl Bench {
 
         let mirror = Repository::own(origin.join(".git"));
         let start = mirror.resolve("HEAD").await?.ok_or("no commit")?;
-        let workspace = Workspace::new(mirror.clone(), folder.path().join("clone"));
-        Ok(Self { folder, mirror, start, workspace })
+        let clone = folder.path().join("clone");
+        Ok(Self { workspace: Workspace::new(mirror.clone(), clone.clone()), folder, mirror, start, clone })
     }
 
     async fn reset(&self, commit: CommitId) -> Result {
@@ -37,12 +39,17 @@ impl Bench {
 
     async fn change(&self, from: CommitId, file: &str, text: &str) -> Result<CommitId> {
         self.reset(from).await?;
-        fs_err::write(self.workspace.path().join(file), text)?;
-        Ok(self.workspace.collect(from, "Work").await?.ok_or("no change")?)
+        fs_err::write(self.clone.join(file), text)?;
+        Ok(self.collect(from).await?.ok_or("no change")?)
+    }
+
+    async fn collect(&self, from: CommitId) -> Result<Option<CommitId>> {
+        let collected = self.workspace.collect(from, &Notes::in_folder(self.folder.path()), "Work").await?;
+        Ok(collected.map(|collected| collected.commit))
     }
 
     fn read(&self, file: &str) -> Result<String> {
-        Ok(fs_err::read_to_string(self.workspace.path().join(file))?)
+        Ok(fs_err::read_to_string(self.clone.join(file))?)
     }
 }
 
@@ -85,7 +92,7 @@ async fn work_that_the_target_already_has_adds_no_commit() -> Result {
 #[tokio::test]
 async fn a_reset_follows_no_link_and_undoes_locked_folders() -> Result {
     let bench = Bench::new().await?;
-    let (clone, outside) = (bench.workspace.path(), bench.folder.path().join("outside"));
+    let (clone, outside) = (&bench.clone, bench.folder.path().join("outside"));
     bench.reset(bench.start).await?;
     fs_err::create_dir(&outside)?;
     fs_err::write(outside.join("b"), "mine")?;
@@ -97,7 +104,7 @@ async fn a_reset_follows_no_link_and_undoes_locked_folders() -> Result {
     fs_err::write(clone.join("locked/inner/file"), "")?;
     fs_err::set_permissions(clone.join("locked"), PermissionsExt::from_mode(0o500))?;
 
-    bench.workspace.collect(bench.start, "Work").await?;
+    bench.collect(bench.start).await?;
     bench.reset(bench.start).await?;
 
     assert_eq!((bench.read("dir/b")?.as_str(), clone.join("locked").exists()), ("two\n", false));
@@ -105,7 +112,7 @@ async fn a_reset_follows_no_link_and_undoes_locked_folders() -> Result {
         (fs_err::read_to_string(outside.join("b"))?.as_str(), fs_err::read_dir(&outside)?.count()),
         ("mine", 1)
     );
-    assert_eq!(bench.workspace.collect(bench.start, "Work").await?, None);
+    assert_eq!(bench.collect(bench.start).await?, None);
     Ok(())
 }
 

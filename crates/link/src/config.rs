@@ -59,10 +59,16 @@ impl Config {
         }
         let commands = config.engines.values_mut().filter_map(|engine| engine.command.as_mut());
         commands.chain(&mut config.nats_server).for_each(expand_tilde);
+        let own_folder = fs_err::canonicalize(home.path())?;
         for folder in config.sandbox.write.iter_mut().chain(&mut config.sandbox.read) {
             expand_tilde(folder);
             if folder.is_relative() {
                 return Err(Error::invalid(path, format!("{} must start with / or ~/", folder.display())));
+            }
+            if folder.canonicalize().is_ok_and(|folder| own_folder.starts_with(folder)) {
+                let problem =
+                    format!("{} would open Fleet's own folder, and its keys, to sessions", folder.display());
+                return Err(Error::invalid(path, problem));
             }
         }
         Ok(config)

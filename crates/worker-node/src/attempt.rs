@@ -7,7 +7,7 @@ mod collect;
 mod upload;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use fleet_core::attempt::{AttemptResult, Ending};
 use fleet_core::node::NodeInput;
@@ -108,7 +108,9 @@ impl Attempt {
         let folder = self.folder(slot);
         match self.assignment.checkout.as_ref().zip(self.workspace(slot)) {
             Some((checkout, workspace)) => {
-                artifacts::remove_stale(&folder, self.patterns()).await?;
+                if artifacts::remove_stale(&folder, self.patterns()).await.is_err() {
+                    workspace.discard().await?;
+                }
                 workspace.reset(checkout.commit, &checkout.target.branch).await?;
             }
             None => fs_err::create_dir_all(&folder)?,
@@ -197,5 +199,16 @@ impl Attempt {
     fn workspace(&self, slot: &Slot) -> Option<Workspace> {
         let repo = self.assignment.checkout.as_ref()?.target.repo;
         Some(Workspace::new(self.worker.mirrors.of(repo), slot.clone_of(repo)))
+    }
+}
+
+/// Wraps a test of whether to try again, so that the machine's owner hears of the trouble once.
+fn patiently(trouble: &'static str, may_pass: fn(&Error) -> bool) -> impl Fn(&Error) -> bool {
+    let told = Once::new();
+    move |error| {
+        if may_pass(error) && !error.is_outage() {
+            told.call_once(|| tracing::warn!("{trouble}, and will be tried until it can: {error}"));
+        }
+        may_pass(error)
     }
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use fleet_core::limits;
 use fleet_core::rejection::Rejection;
-use fleet_core::text::clip;
 
 pub(crate) const VARIABLE: &str = "FLEET_DONE";
 
@@ -28,9 +27,9 @@ pub fn signal(summary: &str) -> Result<(), Error> {
     Ok(fs_err::write(file, format!("{summary}\n"))?)
 }
 
-/// The summary, which may be empty, if the agent has said that it is done.
+/// The summary, which has yet to be masked and cut to length, if the agent has said that it is done.
 pub(crate) fn read(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     fs_err::File::open(file).ok()?.take(2 * limits::NOTE_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    (!bytes.is_empty()).then(|| clip(String::from_utf8_lossy(&bytes).trim(), limits::NOTE_BYTES).into_owned())
+    (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -59,21 +59,13 @@ pub(crate) fn granted(config: &Config, engine: Engine) -> Variables {
 }
 
 /// Leaves alone any that the owner has passed on purpose.
-pub(crate) fn point_at_caches(variables: &mut Variables, caches: &Path) {
+pub(crate) fn point_at_caches(variables: &mut Variables, caches: &Path, tmp: &Path) {
     for (name, folder) in CACHES {
         variables.entry((*name).into()).or_insert_with(|| caches.join(folder).display().to_string());
     }
-}
 
-/// The values that must not appear in a log or a summary.
-pub(crate) fn secrets(variables: &Variables) -> Vec<String> {
-    let secret = |(name, value): (&String, &String)| {
-        let name = name.to_ascii_uppercase();
-        if ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"].iter().any(|word| name.contains(word)) {
-            return Some(value.clone());
-        }
-        // A URL's user and password.
-        Some(value.split_once("://")?.1.rsplit_once('@')?.0.into())
-    };
-    variables.iter().filter_map(secret).filter(|value| value.len() >= 8).collect()
+    // Java and Maven have no variables for these. Of two settings, the owner's comes last and so wins.
+    let own =
+        format!(r#"-Djava.io.tmpdir="{}" -Dmaven.repo.local="{}/maven" "#, tmp.display(), caches.display());
+    variables.entry("JAVA_TOOL_OPTIONS".into()).or_default().insert_str(0, &own);
 }

@@ -30,6 +30,8 @@ pub(crate) struct Launch {
     pub(crate) sandbox: Option<Policy>,
     pub(crate) timeout: Duration,
     pub(crate) mode: Mode,
+    /// The arguments of a `sh` to run in the same confinement once the engine has ended.
+    pub(crate) epilogue: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,14 +95,21 @@ impl Launcher {
             assignment.checkout.as_ref().map(|it| format!("{}-{}", it.target.repo, assignment.job.purpose()));
         let caches = owner.map_or_else(|| session.tmp(), |owner| self.caches.join(owner));
         fs_err::create_dir_all(&caches)?;
-        environment::point_at_caches(&mut variables, &caches);
+        environment::point_at_caches(&mut variables, &caches, &session.tmp());
         policy.write.push(caches);
         if engine == Engine::Claude {
             policy.read.extend(claude_files(&variables));
             keep_path_for_claude(&mut variables, &session.script())?;
         }
 
+        let collected = assignment.checkout.as_ref().filter(|_| matches!(assignment.job, Job::Work(_)));
+        let epilogue = collected.map(|checkout| session.notes().script(checkout.commit));
+        if epilogue.is_some() {
+            policy.write.extend(session.notes().create()?);
+        }
+
         Ok(Launch {
+            epilogue,
             session: session.clone(),
             program: program.clone(),
             arguments,
@@ -145,9 +154,6 @@ impl Launcher {
             ("FLEET_WORKER", assignment.worker.to_string()),
             (done::VARIABLE, session.done().display().to_string()),
         ];
-        // Java ignores TMPDIR.
-        let java = format!("-Djava.io.tmpdir=\"{}\"", session.tmp().display());
-        variables.entry("JAVA_TOOL_OPTIONS".into()).or_insert(java);
         variables.extend(own.map(|(name, value)| (name.into(), value)));
         variables
     }

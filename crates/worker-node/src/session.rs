@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use fleet_git::Notes;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Journal;
@@ -44,6 +45,10 @@ impl SessionDir {
     /// The workspace of a task with no repository.
     pub(crate) fn scratch(&self) -> PathBuf {
         self.0.join("work")
+    }
+
+    pub(crate) fn notes(&self) -> Notes {
+        Notes::in_folder(&self.0)
     }
 
     pub(crate) fn bundle(&self) -> PathBuf {

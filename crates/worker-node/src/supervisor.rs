@@ -9,6 +9,7 @@ mod engine;
 mod handle;
 mod log;
 mod run;
+mod secrets;
 
 use std::io;
 use std::os::fd::AsFd;

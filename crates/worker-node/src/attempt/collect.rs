@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use fleet_core::attempt::{AttemptResult, Ending};
-use fleet_core::hash::CommitId;
-use fleet_core::protocol::Job;
+use fleet_core::attempt::{Artifact, AttemptResult, Ending};
+use fleet_core::protocol::{Assignment, Job};
+use fleet_git::{Collected, Workspace};
+use fleet_link::transfer;
 
-use super::{Attempt, artifacts};
+use super::{Attempt, artifacts, patiently};
 use crate::Error;
 use crate::journal::Record;
 use crate::slots::Slot;
@@ -17,45 +18,72 @@ impl Attempt {
             let reason = format!("its work could not be collected: {error}{}", self.keep(&self.folder(slot)));
             Ending::Failed { reason }.into()
         });
-        if let Err(error) = self.record(Record::Collected(result.clone())).await {
-            tracing::warn!("the result of {} could not be journalled: {error}", self.assignment.attempt);
-        }
+        // Until this is on disk, a restarted node would collect the slot again, whoever had it by then.
+        let record = || self.record(Record::Collected(result.clone()));
+        let _ = transfer::persist(patiently("a result can't be written to disk", |_| true), record).await;
         result
     }
 
     async fn try_collect(&self, slot: &Slot, ending: Ending) -> Result<AttemptResult, Error> {
-        let mut result = AttemptResult { ending, work: self.bundle_work(slot).await?, artifacts: Vec::new() };
-        if matches!(result.ending, Ending::Done { .. }) {
-            match artifacts::gather(&self.folder(slot), self.patterns(), &self.session).await {
+        let is_done = matches!(ending, Ending::Done { .. });
+        let collected = match (&self.assignment.job, self.workspace(slot)) {
+            (Job::Work(_), Some(workspace)) => self.bundle_work(&workspace).await?,
+            // It ran code that won't land, so nothing that it built may sway a later check.
+            (Job::Check { .. }, Some(workspace)) if !is_done => workspace.discard().await.map(|()| None)?,
+            _ => None,
+        };
+
+        let mut result = AttemptResult { work: collected.as_ref().map(|it| it.commit), ..ending.into() };
+        if is_done {
+            match self.deliverables(slot, collected).await {
                 Ok(artifacts) => result.artifacts = artifacts,
-                Err(problem) => result.ending = Ending::Failed { reason: problem.to_string() },
+                Err(reason) => result.ending = Ending::Failed { reason },
             }
         }
         Ok(result)
     }
 
-    async fn bundle_work(&self, slot: &Slot) -> Result<Option<CommitId>, Error> {
-        let assignment = &self.assignment;
-        let (Job::Work(_), Some(checkout), Some(workspace)) =
-            (&assignment.job, &assignment.checkout, self.workspace(slot))
+    /// The artifacts of a session that says it is done, or else why it isn't.
+    async fn deliverables(&self, slot: &Slot, work: Option<Collected>) -> Result<Vec<Artifact>, String> {
+        if let Some(commit) = work.and_then(|work| work.stranded) {
+            return Err(format!(
+                "it changed no file, but left commit {commit:.8} on another branch or in the stash\n\
+                 Only the workspace's files land. If that commit is the work, bring it in with \
+                 `git restore --source={commit} .`"
+            ));
+        }
+        let gathered = artifacts::gather(&self.folder(slot), self.patterns(), &self.session).await;
+        gathered.map_err(|problem| problem.to_string())
+    }
+
+    async fn bundle_work(&self, workspace: &Workspace) -> Result<Option<Collected>, Error> {
+        let Assignment { number, task, worker, checkout: Some(checkout), .. } = &*self.assignment else {
+            return Ok(None);
+        };
+        let message = format!("Attempt {number} of task {task}, on {worker}");
+        let Some(collected) = workspace.collect(checkout.commit, &self.session.notes(), &message).await?
         else {
             return Ok(None);
         };
-        let message =
-            format!("Attempt {} of task {}, on {}", assignment.number, assignment.task, assignment.worker);
-        let Some(commit) = workspace.collect(checkout.commit, &message).await? else { return Ok(None) };
 
         let mut file = fs_err::File::create(self.session.bundle())?.into_file();
-        self.worker.mirrors.of(checkout.target.repo).bundle(&[commit], &[checkout.commit], &mut file).await?;
+        self.worker
+            .mirrors
+            .of(checkout.target.repo)
+            .bundle(&[collected.commit], &[checkout.commit], &mut file)
+            .await?;
         tokio::fs::File::from_std(file).sync_all().await?;
-        Ok(Some(commit))
+        Ok(Some(collected))
     }
 
     /// Moves work that the hub won't get to where nothing deletes it, and says where that is.
     pub(super) fn keep(&self, path: &Path) -> String {
         let place = self.worker.kept.join(self.assignment.attempt.to_string());
         match fs_err::create_dir_all(&self.worker.kept).and_then(|()| fs_err::rename(path, &place)) {
-            Ok(()) => format!("\nIt is kept on {} in {}", self.assignment.worker, place.display()),
+            Ok(()) => {
+                tracing::warn!("work that the hub doesn't have is kept in {}", place.display());
+                format!("\nIt is kept on {} in {}", self.assignment.worker, place.display())
+            }
             Err(error) => format!("\nNor could it be set aside: {error}"),
         }
     }

@@ -14,7 +14,7 @@ use fleet_proto::{AppendLogRequest, WorkPart, work_part};
 use tokio::sync::Notify;
 use tonic::Code;
 
-use super::Attempt;
+use super::{Attempt, patiently};
 use crate::Error;
 
 impl Attempt {
@@ -23,7 +23,11 @@ impl Attempt {
         if let Err(error) = log.send(true).await {
             tracing::warn!("the log of {} could not be uploaded: {error}", self.assignment.attempt);
         }
-        match transfer::persist(may_pass, || self.send_result(&result)).await {
+        match transfer::persist(patiently("a result can't be uploaded", may_pass), || {
+            self.send_result(&result)
+        })
+        .await
+        {
             Ok(()) => result,
             Err(error) => {
                 let reason =

@@ -10,6 +10,7 @@ use fleet_engines::{Event, claude};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 
+use super::secrets::Secrets;
 use crate::done;
 
 /// A longer line is read in pieces, none of which is understood.
@@ -22,6 +23,7 @@ pub(super) struct Dialogue {
     output: BufReader<pipe::Receiver>,
     line: Vec<u8>,
     done_file: PathBuf,
+    secrets: Secrets,
     was_reminded: bool,
     last_words: String,
     pub(super) verdict: Option<Ending>,
@@ -32,6 +34,7 @@ impl Dialogue {
         (input, output): (pipe::Sender, pipe::Receiver),
         brief: &str,
         done_file: PathBuf,
+        secrets: Secrets,
     ) -> Self {
         Self {
             input: Some(input),
@@ -39,6 +42,7 @@ impl Dialogue {
             output: BufReader::new(output),
             line: Vec::new(),
             done_file,
+            secrets,
             was_reminded: false,
             last_words: String::new(),
             verdict: None,
@@ -59,8 +63,8 @@ impl Dialogue {
             self.unsent.advance(written.unwrap_or(self.unsent.len()));
         }
 
-        let line = std::mem::take(&mut self.line);
-        let transcript = claude::parse(&line).into_iter().map(|event| self.hear(event)).collect();
+        let line = self.secrets.mask(&String::from_utf8_lossy(&std::mem::take(&mut self.line)));
+        let transcript = claude::parse(line.as_bytes()).into_iter().map(|event| self.hear(event)).collect();
         Ok((!line.is_empty()).then_some(transcript))
     }
 

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -37,14 +38,7 @@ pub(super) struct Pipes {
 
 impl Engine {
     pub(super) fn spawn(launch: &Launch) -> io::Result<(Self, Pipes)> {
-        let mut command = Command::new(&launch.program);
-        command.args(&launch.arguments).env_clear().envs(&launch.variables);
-        command.current_dir(&launch.workspace).process_group(0);
-        child::end_with_parent(&mut command, Signal::KILL);
-        if let Some(policy) = &launch.sandbox {
-            sandbox::confine(&mut command, policy)?;
-        }
-
+        let mut command = confined(launch, &launch.program, &launch.arguments)?;
         let (plain_in, plain) = pipe::pipe()?;
         let plain_in = plain_in.into_blocking_fd()?;
         command.stderr(plain_in.try_clone()?);
@@ -60,9 +54,18 @@ impl Engine {
             }
         };
 
+        Ok((Self::start(command)?, Pipes { plain, protocol }))
+    }
+
+    pub(super) fn spawn_epilogue(launch: &Launch, arguments: &[String]) -> io::Result<Self> {
+        let mut command = confined(launch, Path::new("/bin/sh"), arguments)?;
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        Self::start(command)
+    }
+
+    fn start(mut command: Command) -> io::Result<Self> {
         let deaths = unix::signal(SignalKind::child())?;
-        let pid = Pid::from_child(&command.spawn()?);
-        Ok((Self { pid, status: None, deaths }, Pipes { plain, protocol }))
+        Ok(Self { pid: Pid::from_child(&command.spawn()?), status: None, deaths })
     }
 
     /// Collects the dead, and returns whether any child still lives.
@@ -111,4 +114,19 @@ impl Engine {
             self.deaths.recv().await;
         }
     }
+}
+
+fn confined(launch: &Launch, program: &Path, arguments: &[String]) -> io::Result<Command> {
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .env_clear()
+        .envs(&launch.variables)
+        .current_dir(&launch.workspace)
+        .process_group(0);
+    child::end_with_parent(&mut command, Signal::KILL);
+    if let Some(policy) = &launch.sandbox {
+        sandbox::confine(&mut command, policy)?;
+    }
+    Ok(command)
 }

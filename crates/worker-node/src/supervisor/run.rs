@@ -16,14 +16,16 @@ use tokio::time::{sleep, timeout};
 use super::dialogue::Dialogue;
 use super::engine::Engine;
 use super::log::Log;
+use super::secrets::Secrets;
 use super::{Orders, ring};
+use crate::done;
 use crate::launch::{Launch, Mode};
-use crate::{done, environment};
 
 /// How long an engine has to exit by itself once its conversation is over.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
 /// How long to go on reading if something that couldn't be killed still holds the output open.
 const DRAIN: Duration = Duration::from_secs(2);
+const EPILOGUE: Duration = Duration::from_secs(120);
 
 /// What brought a session to its end.
 enum Cause {
@@ -36,10 +38,13 @@ enum Cause {
 
 pub(super) async fn run(launch: Launch, orders: &mut Orders) -> io::Result<Ending> {
     let file = fs_err::File::create(launch.session.log())?;
-    let log = Log::new(file, limits::LOG_BYTES, environment::secrets(&launch.variables));
+    let secrets = Secrets::among(&launch.variables);
+    let log = Log::new(file, limits::LOG_BYTES, secrets.clone());
     let (mut engine, pipes) = Engine::spawn(&launch)?;
     let dialogue = match (&launch.mode, pipes.protocol) {
-        (Mode::Claude { brief }, Some(pipes)) => Some(Dialogue::new(pipes, brief, launch.session.done())),
+        (Mode::Claude { brief }, Some(pipes)) => {
+            Some(Dialogue::new(pipes, brief, launch.session.done(), secrets.clone()))
+        }
         _ => None,
     };
     let mut output = Output { log, plain: Some(pipes.plain), dialogue, verdict: None };
@@ -53,15 +58,26 @@ pub(super) async fn run(launch: Launch, orders: &mut Orders) -> io::Result<Endin
     engine.end_all().await;
     let cause = cause?;
     timeout(DRAIN, output.record_rest()).await.unwrap_or(Ok(()))?;
+    run_epilogue(&launch).await;
 
     let Output { mut log, verdict, .. } = output;
     let tail = log.finish()?;
-    let tidy = |text: String| clip(log.mask(&text).trim(), limits::NOTE_BYTES).into_owned();
+    let tidy = |text: String| clip(secrets.mask(&text).trim(), limits::NOTE_BYTES).into_owned();
     Ok(match conclude(&launch, cause, verdict, &tail) {
         Ending::Done { summary } => Ending::Done { summary: summary.map(tidy).filter(|it| !it.is_empty()) },
         Ending::Failed { reason } => Ending::Failed { reason: tidy(reason) },
         other => other,
     })
+}
+
+/// The workspace's files are collected whatever comes of it.
+async fn run_epilogue(launch: &Launch) {
+    if let Some(Ok(mut script)) =
+        launch.epilogue.as_ref().map(|script| Engine::spawn_epilogue(launch, script))
+    {
+        let _ = timeout(EPILOGUE, script.exited()).await;
+        script.end_all().await;
+    }
 }
 
 fn conclude(launch: &Launch, cause: Cause, verdict: Option<Ending>, tail: &str) -> Ending {
