@@ -33,7 +33,8 @@ pub fn brief(assignment: &Assignment, work: &Work, goal: &str) -> String {
     sections.push(
         "# How to finish\n\nNobody is watching, so don't wait for an answer. When the goal is met, call the \
          `done` tool of the `fleet` server, or run `fleet agent done SUMMARY`, and end your turn. Write the \
-         summary as a commit message: a short first line, then what a reviewer should know."
+         summary as a commit message for the whole change, any earlier attempts' part included: a \
+         short first line, then what a reviewer should know."
             .into(),
     );
     sections.join("\n\n")

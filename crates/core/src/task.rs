@@ -30,6 +30,8 @@ pub struct Task {
     pub work: Option<CommitId>,
     /// What the next attempt is told about the last one.
     pub feedback: Option<String>,
+    /// What a person has said when unblocking it, newest first. Every later attempt is told.
+    pub advice: Option<String>,
     pub summary: Option<String>,
 }
 

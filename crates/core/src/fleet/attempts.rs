@@ -77,7 +77,12 @@ impl Fleet {
                 engine: task.spec.engine,
                 model: task.spec.model.clone(),
                 goal: task.spec.goal.clone(),
-                feedback: task.feedback.clone(),
+                feedback: task
+                    .advice
+                    .iter()
+                    .chain(&task.feedback)
+                    .cloned()
+                    .reduce(|advice, rest| advice + &rest),
                 checks: self.checks(task),
                 artifacts: task.spec.artifacts.clone(),
             }),

@@ -78,7 +78,7 @@ impl Fleet {
                 format!("it must run on {name}, which was removed from the fleet")
             }
             (None, Some(name)) => format!("it must run on {name}, which has no slot with {wants}"),
-            (None, None) => format!("no worker has {wants}; add one with `fleet invite`"),
+            (None, None) => format!("no worker has {wants}; set one up and restart it, or invite another"),
         }
     }
 

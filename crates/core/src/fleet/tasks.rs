@@ -54,6 +54,7 @@ impl Fleet {
             spent: Spent::default(),
             work: None,
             feedback: None,
+            advice: None,
             summary: None,
         };
         self.put(task);
@@ -114,9 +115,8 @@ impl Fleet {
 
         self.record_for(id, EventKind::TaskUnblocked, headline(answer));
         self.update(id, |task| {
-            let earlier = task.feedback.take().unwrap_or_default();
-            let earlier = clip(&earlier, limits::NOTE_BYTES);
-            task.feedback = Some(format!("A person says: {answer}\n\n{earlier}"));
+            let advice = format!("A person says: {answer}\n\n{}", task.advice.take().unwrap_or_default());
+            task.advice = Some(clip(&advice, 2 * limits::NOTE_BYTES).into_owned());
             task.spent = Spent::default();
             task.state = TaskState::Ready;
         });

@@ -48,7 +48,7 @@ fn unplaceable_tasks_name_what_is_missing_in_one_concern() {
     let [first, ..] = [(); 3].map(|()| sim.submit_with(|spec| spec.placement.needs.push("gpu".into())));
 
     let reason =
-        "no worker has claude and gpu; add one with `fleet invite` (2 more wait for the same)".into();
+        "no worker has claude and gpu; set one up and restart it, or invite another (2 more wait for the same)".into();
     assert_eq!(sim.fleet.concerns(), [Concern { subject: Subject::Task(first), reason }]);
 }
 
@@ -87,7 +87,8 @@ fn result_that_nobody_can_check_is_a_concern() {
     let task = sim.submit();
     sim.finish(task);
 
-    let reason = "its check can't run: no worker has shell; add one with `fleet invite`".into();
+    let reason =
+        "its check can't run: no worker has shell; set one up and restart it, or invite another".into();
     assert_eq!(sim.fleet.concerns(), [Concern { subject: Subject::Task(task), reason }]);
 }
 

@@ -90,6 +90,8 @@ fn unblocking_works_the_seventh_time_as_the_first() {
         assert!(sim.feedback(task).contains("expected 2, got 3"));
     }
 
+    fail_check(&mut sim, task);
+    assert!(sim.feedback(task).contains("hint 7") && sim.feedback(task).contains("hint 1"));
     sim.finish(task);
     sim.end(task, done());
     assert_eq!(sim.landed(), [task]);
