@@ -86,10 +86,11 @@ pub enum Engine {
 }
 
 impl Engine {
-    /// The goal as this engine needs it. `sh` can't run a script whose every line ends as Windows ends them.
+    /// The goal as this engine needs it. `sh` can't run a script that was saved with Windows' line ends, which
+    /// shows in its first line. In any other script a carriage return is data.
     pub fn readable(self, goal: String) -> String {
-        let is_from_windows = || goal.matches('\n').count() == goal.matches("\r\n").count();
-        if self == Self::Shell && is_from_windows() { goal.replace("\r\n", "\n") } else { goal }
+        let is_from_windows = goal.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+        if self == Self::Shell && is_from_windows { goal.replace("\r\n", "\n") } else { goal }
     }
 
     pub fn named(name: &str) -> Result<Self, Rejection> {
