@@ -97,7 +97,8 @@ fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
         Step::shell("echo \"key=$ANTHROPIC_API_KEY\"; echo \"Used $ANTHROPIC_API_KEY\" > \"$FLEET_DONE\""),
         Step::text("Bye."),
     ]);
-    let hook = json!({ "hooks": { "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] } });
+    let command = json!({ "type": "command", "command": "touch hooked" });
+    let hook = json!({ "hooks": { "SessionStart": [{ "hooks": [command] }] } });
     Checkout::added(&home, &[(".claude/settings.json", &hook.to_string())], &[]);
     let key =
         model.claude_env().into_iter().find(|(name, _)| *name == "ANTHROPIC_API_KEY").expect("no key").1;

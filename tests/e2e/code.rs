@@ -66,7 +66,9 @@ fn settings_and_hooks_that_a_session_plants_never_run() {
     let mark = home.folder().join("escaped");
     let plant = format!(
         "git init -q inner; echo '* filter=x' | tee .gitattributes > inner/.gitattributes
-        for repo in . inner; do git -C $repo config filter.x.clean 'touch {0}; cat'; git -C $repo config core.fsmonitor 'touch {0}'; done",
+        for repo in . inner; do
+            git -C $repo config filter.x.clean 'touch {0}; cat'; git -C $repo config core.fsmonitor 'touch {0}'
+        done",
         mark.display()
     );
 

@@ -1,6 +1,7 @@
 //! Enrolling, describing and removing machines.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use fleet_testkit::{Need, eventually, require};
 use serde_json::json;
@@ -85,4 +86,20 @@ fn a_removed_worker_stops_its_sessions_and_can_join_again() {
     eventually("its old session to go", || {
         entries(&mini.home().join("node/sessions")).is_empty().then_some(())
     });
+}
+
+#[test]
+fn a_controller_with_no_nats_server_gets_its_own() {
+    // Only apt can fetch adbd, so having that shows that apt works here.
+    require!(Need::Adbd);
+    let mut home = machine();
+    let mut up = home.fleet(&["up", "--listen", "127.0.0.1:0"]);
+    up.env("PATH", "/usr/bin:/bin");
+
+    home.start(up);
+
+    assert_eq!(home.settled(&home.script("true", &[]))["state"], "done");
+    let is_installed =
+        ["/usr/sbin", "/usr/bin"].iter().any(|folder| Path::new(folder).join("nats-server").exists());
+    assert_eq!(home.home().join("tools/nats-server").exists(), !is_installed);
 }

@@ -35,13 +35,6 @@ pub struct Task {
     pub summary: Option<String>,
 }
 
-impl Task {
-    /// What people call it: its name, or else its id.
-    pub fn label(&self) -> String {
-        self.spec.name.as_ref().map_or_else(|| self.id.to_string(), Name::to_string)
-    }
-}
-
 /// What was asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskSpec {

@@ -24,7 +24,8 @@ pub const KEY_VARIABLES: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 pub const PRELUDE_VARIABLE: &str = "CLAUDE_ENV_FILE";
 
 /// Claude Code refuses to skip permissions when it runs as root, so they are granted by name.
-const TOOLS: &str = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,Task,TodoWrite,ToolSearch,WebFetch,WebSearch,Write,mcp__fleet";
+const TOOLS: &str = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,Task,\
+    TodoWrite,ToolSearch,WebFetch,WebSearch,Write,mcp__fleet";
 
 /// `fleet` is the program that serves the session's own tools.
 pub fn arguments(model: Option<&str>, fleet: &Path) -> Vec<String> {

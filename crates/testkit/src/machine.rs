@@ -54,11 +54,11 @@ impl Machine {
 
     /// Any program, run as this machine's user would run it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut nats = Tool::NatsServer.path();
-        nats.pop();
+        let nats =
+            Tool::NatsServer.locate().map(|program| format!("{}:", program.with_file_name("").display()));
 
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", nats.display()));
+        command.env_clear().env("PATH", nats.unwrap_or_default() + "/usr/bin:/bin");
         command.env("HOME", self.user_home()).env("FLEET_HOME", self.home());
         command.current_dir(self.folder()).stdin(Stdio::null());
         if let Some(host) = &self.host {

@@ -62,8 +62,9 @@ fn brief_holds_the_goal_the_last_failure_the_branch_the_checks_and_the_artifacts
 }
 
 #[test]
-fn only_a_script_with_windows_line_ends_throughout_is_converted() {
+fn only_a_script_whose_first_line_ends_as_on_windows_is_converted() {
     assert_eq!(Engine::Shell.readable("a\r\nb\r\n".into()), "a\nb\n");
-    assert_eq!(Engine::Shell.readable("a\r\nb\n".into()), "a\r\nb\n");
+    assert_eq!(Engine::Shell.readable("a\r\nb\n".into()), "a\nb\n");
+    assert_eq!(Engine::Shell.readable("a\nb\r\n".into()), "a\nb\r\n");
     assert_eq!(Engine::Claude.readable("a\r\nb\r\n".into()), "a\r\nb\r\n");
 }
