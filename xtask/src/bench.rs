@@ -16,7 +16,7 @@ pub fn run() -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the benchmark reads /proc, so it runs only on Linux");
 
     build(&["--bin", "fleet"])?;
-    build(&["--package", "xtask", "--features", "measure", "--bin", "measure"])?;
+    build(&["--package", "xtask", "--features", "measure", "--example", "measure"])?;
     Tool::NatsServer.fetch()?;
 
     // The system's own temporary folder may be in memory, where a sync costs nothing.
@@ -24,7 +24,7 @@ pub fn run() -> Result<()> {
     let scratch = target.join("tmp");
     fs_err::create_dir_all(&scratch)?;
 
-    let mut measure = Command::new(target.join("release/measure"));
+    let mut measure = Command::new(target.join("release/examples/measure"));
     finish(measure.arg(target.join("release/fleet")).env("TMPDIR", scratch))
 }
 
@@ -35,7 +35,7 @@ fn build(selection: &[&str]) -> Result<()> {
 
 fn target_folder() -> Result<PathBuf> {
     let xtask = env::current_exe()?;
-    Ok(xtask.ancestors().nth(2).context("xtask is not in cargo's target folder")?.into())
+    Ok(xtask.ancestors().nth(3).context("xtask is not in cargo's target folder")?.into())
 }
 
 fn finish(command: &mut Command) -> Result<()> {
