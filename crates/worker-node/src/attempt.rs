@@ -21,7 +21,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use self::upload::LogUpload;
-use crate::journal::{Record, Stage};
+use crate::journal::Record;
 use crate::launch::{Launch, Launcher};
 use crate::mirrors::Mirrors;
 use crate::session::SessionDir;
@@ -48,10 +48,12 @@ pub(crate) struct Attempt {
     pub(crate) stop: CancellationToken,
 }
 
-/// Where an attempt is taken up.
+/// Where an attempt is taken up. It needs its slot until it has been collected.
 pub(crate) enum Start {
-    /// It needs its slot until it has been collected.
-    InSlot(Slot, Stage),
+    New(Slot),
+    /// Its supervisor may still be running it.
+    Prepared(Slot),
+    Ended(Slot, Ending),
     Collected(AttemptResult),
 }
 
@@ -59,13 +61,9 @@ impl Attempt {
     pub(crate) async fn run(self, start: Start) {
         let (id, mut log) = (self.assignment.attempt, LogUpload::new(&self));
         self.announce("is under way");
-        let result = match start {
-            Start::Collected(result) => result,
-            Start::InSlot(slot, stage) => self.produce(slot, stage, &mut log).await.unwrap_or_else(|error| {
-                Ending::Lost { reason: format!("{} could not run it: {error}", self.assignment.worker) }
-                    .into()
-            }),
-        };
+        let result = self.produce(start, &mut log).await.unwrap_or_else(|error| {
+            Ending::Lost { reason: format!("{} could not run it: {error}", self.assignment.worker) }.into()
+        });
 
         // Nobody listens only when the node is stopping, and then its next start reports these.
         let _ = self.worker.reports.send(NodeInput::Uploading(id)).await;
@@ -79,20 +77,18 @@ impl Attempt {
         tracing::info!("{} #{number} of {task} {news}", job.purpose());
     }
 
-    async fn produce(
-        &self,
-        mut slot: Slot,
-        stage: Stage,
-        log: &mut LogUpload,
-    ) -> Result<AttemptResult, Error> {
-        let ending = match stage {
-            Stage::Assigned => match self.prepare(&slot).await? {
-                Some(launch) => self.start(&mut slot, launch, log).await?,
+    async fn produce(&self, start: Start, log: &mut LogUpload) -> Result<AttemptResult, Error> {
+        let (ending, slot) = match start {
+            Start::New(mut slot) => match self.prepare(&slot).await? {
+                Some(launch) => (self.start(&mut slot, launch, log).await?, slot),
                 None => return Ok(Ending::Stopped.into()),
             },
-            Stage::Prepared => self.watch(Supervisor::adopt(&slot.folder).await.as_mut(), log).await,
-            Stage::Ended(ending) => ending,
-            Stage::Collected(result) => return Ok(result),
+            Start::Prepared(slot) => {
+                let mut supervisor = Supervisor::adopt(&slot.folder).await;
+                (self.watch(supervisor.as_mut(), log).await, slot)
+            }
+            Start::Ended(slot, ending) => (ending, slot),
+            Start::Collected(result) => return Ok(result),
         };
         Ok(self.collect(&slot, ending).await)
     }

@@ -55,16 +55,18 @@ impl Attempts {
                 );
                 self.foreign.push(self.slots.reclaim(slot));
             }
-            Contents::Session { assignment, stage: Stage::Collected(result), .. } => {
-                self.spawn(assignment, Start::Collected(result));
-            }
-            // A power cut may have taken the record of its start, so it is never started now.
-            Contents::Session { assignment, stage: Stage::Assigned, .. } => {
-                let reason = format!("{} restarted while preparing it", assignment.worker);
-                self.spawn(assignment, Start::Collected(Ending::Lost { reason }.into()));
-            }
             Contents::Session { slot, assignment, stage } => {
-                self.spawn(assignment, Start::InSlot(self.slots.reclaim(slot), stage));
+                let start = match stage {
+                    // A power cut may have taken the record of its start, so it is never started now.
+                    Stage::Assigned => {
+                        let reason = format!("{} restarted while preparing it", assignment.worker);
+                        Start::Collected(Ending::Lost { reason }.into())
+                    }
+                    Stage::Prepared => Start::Prepared(self.slots.reclaim(slot)),
+                    Stage::Ended(ending) => Start::Ended(self.slots.reclaim(slot), ending),
+                    Stage::Collected(result) => Start::Collected(result),
+                };
+                self.spawn(assignment, start);
             }
         }
         Ok(())
@@ -83,7 +85,7 @@ impl Attempts {
 
     pub(crate) fn start(&mut self, assignment: Box<Assignment>) {
         let slot = self.slots.take(assignment.job.purpose());
-        self.spawn(assignment, Start::InSlot(slot, Stage::Assigned));
+        self.spawn(assignment, Start::New(slot));
     }
 
     fn spawn(&mut self, assignment: Box<Assignment>, start: Start) {
