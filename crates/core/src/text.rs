@@ -54,3 +54,9 @@ pub fn size(bytes: u64) -> String {
     let scaled = format!("{:.1}", bytes as f64 / f64::from(1 << (10 * power)));
     format!("{} {}", scaled.trim_end_matches(".0"), ["B", "KiB", "MiB", "GiB"][power as usize])
 }
+
+/// The first two numbers of a version such as `2.39.5`. One that isn't there counts as 0.
+pub fn major_minor(version: &str) -> (u32, u32) {
+    let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+}

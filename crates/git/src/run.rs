@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::LazyLock;
 
+use fleet_core::text::major_minor;
 use tokio::io::AsyncRead;
 use tokio::process::Command;
 
@@ -47,7 +48,7 @@ impl Run {
     }
 
     fn new(mut command: Command, name: &'static str) -> Self {
-        command.arg(name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.arg(name).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // A Ctrl-C meant for Fleet must not make git fail as though the work were at fault.
         command.process_group(0).kill_on_drop(true);
         Self { command, name, fatal_warning: None }
@@ -104,7 +105,7 @@ impl Run {
     }
 
     async fn output(mut self, mut input: impl AsyncRead + Unpin) -> Result<Output, Error> {
-        let mut child = self.command.stdin(Stdio::piped()).spawn().map_err(|error| match error.kind() {
+        let mut child = self.command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if GIT.is_relative() => Error::Missing,
             _ => Error::Io(error),
         })?;
@@ -135,9 +136,7 @@ fn failure(name: &str, output: Output) -> Error {
 pub async fn require_version(needed: (u32, u32)) -> Result<String, Error> {
     let answer = Run::own(Path::new("/dev/null"), "version").text().await?;
     let found = answer.split(' ').nth(2).unwrap_or(&answer).to_owned();
-
-    let mut numbers = found.split('.').map(|part| part.parse().unwrap_or(0));
-    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < needed {
+    if major_minor(&found) < needed {
         return Err(Error::TooOld { found, needed });
     }
     Ok(found)

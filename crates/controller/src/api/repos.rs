@@ -12,13 +12,14 @@ use tokio::io::AsyncBufRead;
 use tonic::Streaming;
 
 use super::streams::open_upload;
+use super::tasks::parse_check;
 use super::{Api, view};
 use crate::Error;
 
 impl Api {
     pub(super) async fn add_repo(&self, parts: Streaming<pb::AddRepoPart>) -> Result<pb::Repo, Error> {
         let (header, bundle) = open_upload(parts, |part| (part.header, part.data)).await?;
-        let check = header.check.filter(|check| !check.trim().is_empty());
+        let check = parse_check(header.check);
         let repo = Repo { id: random_id(), name: header.name.parse()?, trunk: header.trunk.parse()?, check };
         let (tip, wanted) = (header.tip.parse()?, repo.clone());
         self.state.read(move |fleet| fleet.validate_repo(&wanted)).await??;
@@ -52,7 +53,7 @@ impl Api {
     }
 
     pub(super) async fn set_check(&self, request: pb::SetCheckRequest) -> Result<pb::Repo, Error> {
-        let check = request.check.filter(|check| !check.trim().is_empty());
+        let check = parse_check(request.check);
         self.state.decide(Input::SetCheck { repo: request.repo.parse()?, check }).await?;
         self.get_repo(pb::NameRequest { name: request.repo }).await
     }

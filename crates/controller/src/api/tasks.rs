@@ -51,7 +51,7 @@ impl Api {
                 on: request.on.as_deref().map(str::parse).transpose()?,
                 needs: request.needs,
             },
-            check: request.check.filter(|check| !check.trim().is_empty()),
+            check: parse_check(request.check),
             artifacts: parse_all(&request.artifacts)?,
             install_on: parse_all(&request.install_on)?,
             timeout: timeout.unwrap_or(limits::ATTEMPT_TIMEOUT),
@@ -166,6 +166,11 @@ impl Api {
         self.state.decide(Input::Unblock { task, answer: request.answer }).await?;
         self.summary(task).await
     }
+}
+
+/// A blank command is no check.
+pub(super) fn parse_check(command: Option<String>) -> Option<String> {
+    command.filter(|command| !command.trim().is_empty())
 }
 
 /// In order, and each once.

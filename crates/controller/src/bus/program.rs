@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use fleet_core::text::major_minor;
 use fleet_link::config::Config;
 use fleet_link::disk;
 use fleet_link::home::Home;
@@ -23,8 +24,7 @@ pub(crate) async fn find_or_fetch(home: &Home, config: &Config) -> Result<(PathB
 
     let answer = run(Command::new(&program).arg("--version")).await.map_err(Error::Bus)?;
     let version = answer.trim().rsplit('v').next().unwrap_or_default().to_owned();
-    let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
-    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST {
+    if major_minor(&version) < OLDEST {
         return Err(Error::Bus(format!(
             "{} says that its version is {:?}",
             program.display(),
