@@ -32,6 +32,7 @@ const PRINTED: &[&str] = &[
     "Message",
     "Operator",
     "PairDeviceReply",
+    "PushExportReply",
     "Repo",
     "Role",
     "SayReply",

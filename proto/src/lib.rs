@@ -13,6 +13,9 @@ mod generated {
 /// What gRPC reflection serves.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 
+/// The `README.md` of an export, whose first line marks a folder as one.
+pub const EXPORT_NOTE: &str = include_str!("export.md");
+
 /// The trailer in which a refusal says what to do next.
 pub const HINT_KEY: &str = "fleet-hint-bin";
 /// The header in which `Watch` says where its stream starts.

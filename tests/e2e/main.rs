@@ -2,17 +2,20 @@
 //! Android's package manager are scripted.
 
 mod access;
+mod backups;
 mod bad_input;
-
 mod certificates;
 mod chaos;
 mod checkpoints;
 mod claude;
+mod clusters;
 mod code;
 mod crowd;
 mod demo;
 mod disk;
+mod doctor;
 mod engines;
+mod exports;
 mod landing;
 mod limits;
 mod logins;
@@ -21,19 +24,23 @@ mod main_job;
 mod migration;
 mod misbehaviour;
 mod nights;
+mod observers;
 mod outages;
 mod own_engines;
+mod packages;
 mod phones;
 mod plans;
 mod repositories;
 mod roles;
 mod sandbox;
 mod secrets;
+mod services;
 mod sessions;
 mod subtasks;
 mod support;
 mod syncs;
 mod talking;
 mod tasks;
+mod telemetry;
 mod testers;
 mod transfers;

@@ -1,10 +1,21 @@
 //! The main job, across three network namespaces: a goal goes to one node, its work lands, and another node
 //! puts its APK on a phone.
 
-use fleet_testkit::{Agent, Install, Machine, Model, Need, Network, Phone, Step, apk, eventually, require};
+use std::collections::BTreeSet;
+use std::net::TcpListener;
+
+use fleet_testkit::{
+    Agent, Collector, Install, Machine, Model, Need, Network, Phone, Step, Tool, apk, eventually, require,
+};
 use serde_json::json;
 
-use crate::support::{Checkout, FLEET, Gate, Operator, attempts, await_collection, equip_with_claude, text};
+use crate::support::cluster::Cluster;
+
+use crate::support::observer::Observer;
+use crate::support::outsider::on;
+use crate::support::{
+    Checkout, FLEET, Gate, Operator, attempts, await_collection, equip_with_claude, events, text,
+};
 
 struct World {
     home: Machine,
@@ -19,9 +30,18 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let network = Network::new(3);
+        Self::on(&Network::new(3), "", &[])
+    }
+
+    /// With the controller's settings, and variables for every machine.
+    fn on(network: &Network, config: &str, variables: &[(&str, &str)]) -> Self {
         let [mut home, mut builder, mut shelf] =
             [0, 1, 2].map(|index| Machine::new(FLEET, Some(network.host(index))));
+        home.configure(config);
+        for (name, machine) in [("home", &mut home), ("builder", &mut builder), ("shelf", &mut shelf)] {
+            machine.set_variable("OTEL_SERVICE_NAME", name);
+            variables.iter().for_each(|(name, value)| machine.set_variable(name, value));
+        }
         let (mid_session, mid_check) = (Gate::new(&builder, "session"), Gate::new(&builder, "check"));
         let script = vec![
             Step::shell("sed -i 's/android:label=\"[^\"]*\"/android:label=\"Greeter\"/' AndroidManifest.xml"),
@@ -47,6 +67,12 @@ impl World {
         home.run(&["repo", "add", "app", "--check", &check]);
 
         Self { home, builder, _shelf: shelf, checkout, model, phone, mid_session, mid_check }
+    }
+
+    fn run_through(&self) {
+        self.mid_session.open();
+        self.mid_check.open();
+        self.assert_one_run_one_landing_and_one_install(&self.submit());
     }
 
     fn submit(&self) -> String {
@@ -85,11 +111,90 @@ impl World {
 #[test]
 fn claude_changes_a_repository_on_one_node_and_its_apk_reaches_a_phone_through_another() {
     require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
-    let world = World::new();
-    world.mid_session.open();
-    world.mid_check.open();
+    World::new().run_through();
+}
 
-    world.assert_one_run_one_landing_and_one_install(&world.submit());
+#[test]
+fn it_runs_on_a_newer_nats_server() {
+    require!(Need::Namespaces, Need::NewerNatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    let world = World::on(
+        &Network::new(3),
+        &format!("nats_server = '{}'", Tool::NewerNatsServer.path().display()),
+        &[],
+    );
+
+    world.run_through();
+
+    assert!(world.home.log().contains("newer-nats"));
+}
+
+#[test]
+fn it_runs_on_a_cluster_that_loses_a_server_and_an_outside_client_replays_its_done_event() {
+    require!(
+        Need::Namespaces,
+        Need::NatsServer,
+        Need::NewerNatsServer,
+        Need::Agent(Agent::Claude),
+        Need::ApkTools,
+        Need::Adbd
+    );
+    for program in [Tool::NatsServer, Tool::NewerNatsServer] {
+        let network = Network::new(4);
+        let cluster = Cluster::start(network.host(3), program);
+        let world =
+            World::on(&network, &format!("{}reload = '{}'", cluster.settings(), cluster.reload()), &[]);
+        let (observer, id) = (Observer::add(&world.home, "board"), world.submit());
+        on(&world.home, async || observer.replay("fleet.events.task_submitted", 1).await);
+
+        world.home.logged(&id, "echo building");
+        cluster.kill(eventually("the controller to be connected", || cluster.server_of("controller.fleet")));
+        world.mid_session.open();
+        world.mid_check.open();
+
+        world.assert_one_run_one_landing_and_one_install(&id);
+        let record = events(&world.home);
+        assert_eq!(on(&world.home, async || observer.replay("fleet.events.>", record.len()).await), record);
+        assert_eq!(
+            on(&world.home, async || observer.replay("fleet.events.task_done", 1).await)[0]["task"],
+            id
+        );
+    }
+}
+
+#[test]
+fn one_trace_follows_it_across_the_three_hosts() {
+    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    let network = Network::new(4);
+    let collector =
+        Collector::serve(network.host(3).run(|| TcpListener::bind((network.host(3).address(), 0))).unwrap());
+    let world = World::on(
+        &network,
+        "",
+        &[("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.endpoint()), ("OTEL_BSP_SCHEDULE_DELAY", "50")],
+    );
+
+    world.run_through();
+
+    let expected = [
+        "home: fleet run",
+        "home: fleet run > submit",
+        "home: fleet run > submit > dispatch",
+        "home: fleet run > submit > task",
+        "builder: fleet run > submit > dispatch > work",
+        "builder: fleet run > submit > dispatch > work > prepare",
+        "builder: fleet run > submit > dispatch > work > session",
+        "builder: fleet run > submit > dispatch > work > collect",
+        "builder: fleet run > submit > dispatch > work > upload",
+        "builder: fleet run > submit > dispatch > check",
+        "builder: fleet run > submit > dispatch > check > prepare",
+        "builder: fleet run > submit > dispatch > check > session",
+        "builder: fleet run > submit > dispatch > check > collect",
+        "builder: fleet run > submit > dispatch > check > upload",
+        "shelf: fleet run > submit > dispatch > install",
+    ];
+    let expected = BTreeSet::from(expected.map(String::from));
+    eventually("the whole trace", || (BTreeSet::from_iter(collector.paths()) == expected).then_some(()));
+    assert_eq!(BTreeSet::from_iter(collector.spans().into_iter().map(|span| span.trace_id)).len(), 1);
 }
 
 #[test]

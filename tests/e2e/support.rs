@@ -1,6 +1,9 @@
 //! What the tests share.
 
 mod checkout;
+pub mod cluster;
+
+pub mod observer;
 pub mod outsider;
 mod processes;
 

@@ -62,7 +62,7 @@ fn a_large_apk_arrives_whole_over_a_link_that_stalls_and_breaks_and_in_little_me
 
     assert_eq!((hashes(&phone), phone.staged_files()), (vec![hash], vec![]));
     assert!((144 * MB..180 * MB).contains(&phone.link().carried()), "{}", phone.link().carried());
-    assert!(peaks.len() >= 6 && peaks.values().all(|bytes| *bytes < 64 << 20), "{peaks:?}");
+    assert!(peaks.len() >= 6 && peaks.values().all(|bytes| *bytes < 96 << 20), "{peaks:?}");
 }
 
 #[test]

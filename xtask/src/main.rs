@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod chaos;
+mod dist;
 mod sabotage;
 mod sim;
 mod test;
@@ -31,11 +32,14 @@ enum Command {
     Chaos(chaos::Args),
     /// Break a copy of Fleet, and see the simulation and the chaos run catch it
     Sabotage,
+    /// Pack a release build into target/dist, as a tarball and a Debian package
+    Dist,
 }
 
 fn main() -> Result<ExitCode> {
     match Command::parse() {
         Command::Test(args) => return test::run(&args),
+        Command::Dist => dist::run()?,
         Command::Tools => tools::run()?,
         Command::Bench(args) => bench::run(&args)?,
         Command::Sim(args) => finish(&mut sim::command(&args))?,

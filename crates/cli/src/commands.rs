@@ -4,12 +4,15 @@ mod agent;
 mod apply;
 mod artifact;
 mod attach;
+mod backup;
 mod checkout;
 mod context;
 mod demo;
 mod device;
 mod diff;
+mod doctor;
 mod edit;
+mod export;
 mod gc;
 mod graph;
 mod hold;
@@ -19,12 +22,16 @@ mod join;
 mod list;
 mod login;
 mod logs;
+mod observer;
 mod operators;
 mod remote_helper;
 mod repo;
+mod repoint;
+mod restore;
 mod role;
 mod run;
 mod secret;
+mod service;
 mod show;
 mod status;
 mod tell;
@@ -57,12 +64,22 @@ pub(crate) enum Command {
     Join(join::Args),
     /// Command a fleet from this machine
     Login(login::Args),
+    /// Point this machine at a controller that has a new address
+    Repoint(repoint::Args),
+    /// Run this machine's part in the background, and at boot
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Check this machine and its fleet, and say how to mend what is wrong
+    Doctor,
     /// List, drain and remove machines
     #[command(subcommand)]
     Worker(worker::Command),
     /// List and remove the machines that can command the fleet
     #[command(subcommand)]
     Operator(operators::Command),
+    /// Let outside programs read the events and the metrics
+    #[command(subcommand)]
+    Observer(observer::Command),
     /// Start no more sessions until `fleet resume`
     Pause(hold::Args),
     /// Undo `fleet pause`
@@ -127,6 +144,12 @@ pub(crate) enum Command {
     Agent(agent::Command),
     /// Show what the fleet keeps on disk, and free what is past its time
     Gc(gc::Args),
+    /// Write a consistent copy of the running fleet to a private file
+    Backup(backup::Args),
+    /// Make this machine the controller of the fleet in a backup
+    Restore(restore::Args),
+    /// Write the roles and settings as plain files, without secrets
+    Export(export::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     #[command(subcommand, hide = true)]
@@ -152,9 +175,18 @@ pub(crate) enum Internal {
         file: PathBuf,
     },
     RemoteHelper(remote_helper::Args),
+    Post,
+    /// Write the man pages into a folder
+    Manual {
+        folder: PathBuf,
+    },
 }
 
 impl Command {
+    pub(crate) fn is_supervised(&self) -> bool {
+        matches!(self, Self::Up(args) if args.supervised)
+    }
+
     pub(crate) async fn run(self, json: bool) -> Result<Exit, Failure> {
         match self {
             Self::Demo(args) => return demo::run(args).await,
@@ -162,9 +194,17 @@ impl Command {
             Self::Apply(args) => return apply::run(args, json).await,
             Self::Wait(args) => return wait::run(args, json).await,
             Self::Install(args) => return install::run(args, json).await,
-            Self::Up(args) => up::run(args).await?,
+            Self::Up(args) => return up::run(args, json).await,
+            Self::Join(args) => return join::run(args, json).await,
+            Self::Doctor => return doctor::run(json).await,
+            Self::Repoint(args) => repoint::run(args).await?,
+            Self::Service(command) => service::run(command, json).await?,
+            Self::Observer(command) => observer::run(command, json).await?,
+            Self::Backup(args) => backup::run(args, json).await?,
+            Self::Restore(args) => restore::run(args, json).await?,
+            Self::Export(args) => export::run(args, json).await?,
             Self::Invite(args) => invite::run(args, json).await?,
-            Self::Join(args) => join::run(args).await?,
+
             Self::Login(args) => login::run(args).await?,
             Self::Worker(command) => worker::run(command, json).await?,
             Self::Operator(command) => operators::run(command, json).await?,
@@ -194,17 +234,26 @@ impl Command {
             Self::Device(command) => device::run(command, json).await?,
             Self::Artifact(command) => artifact::run(command, json).await?,
             Self::Agent(command) => agent::run(command, json).await?,
-            Self::Internal(Internal::Supervise { slot }) => {
-                fleet_worker_node::supervisor::main(&slot).await?
-            }
-            Self::Internal(Internal::Snapshot { mirror, tree, store, secrets, parent, withheld }) => {
-                fleet_worker_node::snapshot([mirror, tree, store, secrets], parent, withheld).await?
-            }
-            Self::Internal(Internal::Adb) => fleet_device_agent::helper::main()?,
-            Self::Internal(Internal::Manifest { file }) => fleet_device_agent::manifest::main(&file)?,
-            Self::Internal(Internal::RemoteHelper(args)) => remote_helper::run(args).await?,
+            Self::Internal(command) => command.run().await?,
         }
         Ok(Exit::Success)
+    }
+}
+
+impl Internal {
+    async fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Supervise { slot } => fleet_worker_node::supervisor::main(&slot).await?,
+            Self::Snapshot { mirror, tree, store, secrets, parent, withheld } => {
+                fleet_worker_node::snapshot([mirror, tree, store, secrets], parent, withheld).await?
+            }
+            Self::Adb => fleet_device_agent::helper::main()?,
+            Self::Manifest { file } => fleet_device_agent::manifest::main(&file)?,
+            Self::RemoteHelper(args) => remote_helper::run(args).await?,
+            Self::Post => crate::telemetry::courier::main().await?,
+            Self::Manual { folder } => clap_mangen::generate_to(crate::command(), folder)?,
+        }
+        Ok(())
     }
 }
 

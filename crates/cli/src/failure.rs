@@ -14,25 +14,36 @@ use crate::output::{BAD, DIM, note, paint, safe};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
-    Success = 0,
+    Success,
     /// Refused, or a task failed or was cancelled.
-    Failed = 1,
-    Usage = 2,
-    NeedsPerson = 3,
-    Unreachable = 4,
-    TimedOut = 124,
+    Failed,
+    Usage,
+    NeedsPerson,
+    Unreachable,
+    TimedOut,
+    /// A node that is no member any more.
+    ShutOut,
+    /// A node that is to be started anew.
+    StartAgain,
 }
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(match exit {
+            Exit::Success => 0,
+            Exit::Failed | Exit::ShutOut | Exit::StartAgain => 1,
+            Exit::Usage => 2,
+            Exit::NeedsPerson => 3,
+            Exit::Unreachable => 4,
+            Exit::TimedOut => 124,
+        })
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct Failure {
     pub(crate) message: String,
-    hint: Option<String>,
+    pub(crate) hint: Option<String>,
     exit: Exit,
 }
 
@@ -127,7 +138,9 @@ impl From<fleet_controller::Error> for Failure {
 
 impl From<fleet_worker_node::Error> for Failure {
     fn from(error: fleet_worker_node::Error) -> Self {
-        Self::new(&error).maybe_hint(error.hint())
+        let exit =
+            if matches!(error, fleet_worker_node::Error::ShutOut(_)) { Exit::ShutOut } else { Exit::Failed };
+        Self::new(&error).maybe_hint(error.hint()).exit(exit)
     }
 }
 

@@ -13,13 +13,13 @@ mod plan;
 mod progress;
 mod push;
 mod read;
+mod telemetry;
 
-use std::process::ExitCode;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{self, ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use crate::commands::Command;
 use crate::failure::{Exit, Failure};
@@ -45,7 +45,17 @@ pub fn main() -> ExitCode {
     // It fails only if a provider is already installed.
     let _ = std::sync::Arc::unwrap_or_clone(fleet_link::tls::provider()).install_default();
 
-    run(command, json).unwrap_or_else(Failure::report).into()
+    let (program, is_supervised) = (std::env::current_exe(), command.is_supervised());
+    let result = run(command, json);
+    if let (Err(Failure { message, hint, .. }), true) = (&result, is_supervised) {
+        tracing::error!(error = message, hint, "Fleet has stopped");
+    }
+    match (result.unwrap_or_else(Failure::report), program) {
+        (Exit::StartAgain, Ok(program)) => start_again(program, json, is_supervised).into(),
+        // A manager would only start it again and again.
+        (Exit::ShutOut, _) if is_supervised => Exit::Success.into(),
+        (exit, _) => exit.into(),
+    }
 }
 
 /// One thread is enough for all of Fleet's I/O, and is what lets a child be tied to its parent's life.
@@ -56,10 +66,10 @@ fn run(command: Command, json: bool) -> Result<Exit, Failure> {
     result
 }
 
-/// `FLEET_LOG` takes levels by module, as in `FLEET_LOG=fleet=debug,async_nats=info`.
-fn log_to_stderr() {
-    let chosen = std::env::var("FLEET_LOG").ok().and_then(|levels| levels.parse().ok());
-    let levels = chosen.unwrap_or_else(|| Targets::new().with_target("fleet", Level::INFO));
-    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(levels).init();
+/// Takes the place of this process, so that a service manager or a terminal sees no change.
+fn start_again(program: PathBuf, json: bool, is_supervised: bool) -> Exit {
+    let options =
+        [("--json", json), ("--supervised", is_supervised)].into_iter().filter(|(_, is_set)| *is_set);
+    Failure::from(process::Command::new(program).arg("up").args(options.map(|(name, _)| name)).exec())
+        .report()
 }

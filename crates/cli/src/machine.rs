@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use fleet_core::limits;
 use fleet_core::member::{Profile, Sandbox};
@@ -10,12 +9,12 @@ use fleet_core::name::Name;
 use fleet_link::config::Config;
 use fleet_link::disk;
 use fleet_link::home::Home;
-use fleet_worker_node::Node;
+use fleet_worker_node::{Departure, Node};
 use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 use crate::output::{Cell, DIM, note, section, table, warn};
 use crate::parse;
 
@@ -30,6 +29,9 @@ pub(crate) struct NodeArgs {
     /// A label that tasks can ask for with --needs; these replace the remembered ones
     #[arg(long = "label", value_name = "K=V", value_parser = parse::label)]
     labels: Vec<(String, String)>,
+    /// Set the machine up, and then run it as a service instead of in the foreground
+    #[arg(long)]
+    pub(crate) service: bool,
 }
 
 /// The options that this machine was last started with.
@@ -43,13 +45,13 @@ pub(crate) struct Remembered {
 }
 
 impl Remembered {
-    fn path(home: &Home) -> PathBuf {
-        home.path().join("settings.json")
+    pub(crate) fn read(home: &Home) -> Result<Self, Failure> {
+        Ok(disk::read_json(&home.settings())?.unwrap_or_default())
     }
 
     /// With `args` in place of what they override.
     pub(crate) fn load(home: &Home, args: &NodeArgs) -> Result<Self, Failure> {
-        let mut settings: Self = disk::read_json(&Self::path(home))?.unwrap_or_default();
+        let mut settings = Self::read(home)?;
         settings.slots = args.slots.or(settings.slots);
         if !args.labels.is_empty() {
             settings.labels = args.labels.iter().cloned().collect();
@@ -58,7 +60,7 @@ impl Remembered {
     }
 
     pub(crate) fn save(&self, home: &Home) -> Result<(), Failure> {
-        Ok(disk::write_json(&Self::path(home), self)?)
+        Ok(disk::write_json(&home.settings(), self)?)
     }
 
     pub(crate) fn node_options(&self) -> fleet_worker_node::Options {
@@ -84,7 +86,7 @@ pub(crate) async fn run_node(
     settings: &Remembered,
     stop: &CancellationToken,
     next: &str,
-) -> Result<(), Failure> {
+) -> Result<Exit, Failure> {
     let node = Node::start(home, config, settings.node_options()).await?;
     note(section(&format!("Machine {}", node.name), &findings(&node)).unwrap_or_default());
     if node.profile.slots > 0 && node.profile.sandbox == Sandbox::Unavailable {
@@ -102,7 +104,14 @@ pub(crate) async fn run_node(
             note(next);
         }
     };
-    Ok(tokio::join!(node.run(stop.clone()), announce).0?)
+    match tokio::join!(node.run(stop.clone()), announce).0? {
+        Departure::Stopped => Ok(Exit::Success),
+        Departure::Outdated => {
+            tracing::info!("the controller has moved or been restored, so this node starts again");
+            stop.cancel();
+            Ok(Exit::StartAgain)
+        }
+    }
 }
 
 fn findings(node: &Node) -> String {
@@ -114,7 +123,7 @@ fn findings(node: &Node) -> String {
         let engines: Vec<_> = node.profile.engines.iter().map(ToString::to_string).collect();
         rows.extend([("slots", format!("{slots}, and one for checks")), ("sandbox", sandbox.to_string())]);
         rows.push(("engines", engines.join(", ")));
-        rows.extend(node.remarks.iter().map(|remark| ("", remark.clone())));
+        rows.extend(node.missing.iter().map(|(engine, reason)| ("", format!("no {engine}: {reason}"))));
         rows.push(("labels", labels(&node.profile.labels)));
     }
     table("  ", rows.into_iter().map(|(key, value)| [Cell::new(DIM, key), Cell::plain(value)]))

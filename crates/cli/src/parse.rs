@@ -35,6 +35,14 @@ pub(crate) fn host(text: &str) -> Result<String, String> {
     Err("write a host name or an IP address, with no port".into())
 }
 
+pub(crate) fn host_with_port(text: &str) -> Result<(String, Option<u16>), String> {
+    let bare = |text: &str| host(text.trim_matches(['[', ']']));
+    let split =
+        || text.rsplit_once(':').and_then(|(name, port)| Some((bare(name).ok()?, Some(port.parse().ok()?))));
+    let parsed = bare(text).ok().map(|host| (host, None)).or_else(split);
+    parsed.ok_or_else(|| "write a host name or an IP address, and a port if that has changed".into())
+}
+
 pub(crate) fn listen(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().ok().and_then(|found| found.min());
     found.ok_or_else(|| "write an address of this machine and a port, like 0.0.0.0:7420".into())

@@ -1,17 +1,22 @@
 //! The gRPC API. Its handlers parse, ask the core or the archive, and describe the answer; they hold no rules.
 
 mod access;
+mod backups;
 mod changes;
+mod chores;
 mod commands;
 mod connections;
 mod debug_key;
 mod devices;
+mod export;
+mod feed;
 mod follow;
 mod gc;
 mod installs;
 mod intake;
 mod lists;
 mod machines;
+mod observers;
 mod repos;
 mod roles;
 mod routes;
@@ -33,29 +38,32 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fleet_core::limits;
+use fleet_link::config::Config;
+use fleet_link::home::Home;
 use fleet_link::identity::Address;
 use fleet_link::{client, tls};
 use fleet_proto::enrolment_server::EnrolmentServer;
 use fleet_proto::fleet_server::FleetServer;
 use fleet_proto::hub_server::HubServer;
+use fleet_proto::membership_server::MembershipServer;
 use fleet_proto::sessions_server::SessionsServer;
 use fleet_proto::uploads_server::UploadsServer;
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio_rustls::TlsAcceptor;
-
 use tonic::transport::Server;
 
 use self::access::Guard;
-
 use self::routes::Routes;
 use crate::Error;
 use crate::authority::Authority;
 use crate::blobs::Blobs;
+use crate::bus::Logins;
 use crate::errands::Errands;
 use crate::hub::Hub;
 use crate::logs::Logs;
+use crate::metrics::Metrics;
 use crate::rations::Debts;
 use crate::state::{Roster, State};
 use crate::store::Archive;
@@ -67,20 +75,26 @@ const LARGEST_PART: usize = 1 << 20;
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Api {
+    pub(crate) home: Home,
+    pub(crate) config: Arc<Config>,
     pub(crate) state: State,
     pub(crate) archive: Archive,
     pub(crate) hub: Hub,
     pub(crate) blobs: Blobs,
     pub(crate) logs: Logs,
     pub(crate) vault: Vault,
-    pub(crate) authority: Authority,
+    pub(crate) authority: Arc<Authority>,
+    /// Set if the bus is an existing cluster.
+    pub(crate) logins: Option<Logins>,
+    pub(crate) metrics: Metrics,
     pub(crate) errands: Errands,
     /// The enrolments and renewals that have failed.
     pub(crate) failures: Debts<IpAddr>,
     pub(crate) address: Address,
     pub(crate) listen: IpAddr,
-    /// How long finished tasks keep their logs, artifacts and refs.
-    pub(crate) keep_for: Duration,
+    /// Whoever holds it is alone in deleting blobs, or knows that none is deleted.
+    pub(crate) clean_up: Arc<Mutex<()>>,
+    pub(crate) exporting: Mutex<()>,
     /// The members that the bus lets in.
     pub(crate) on_bus: watch::Receiver<Roster>,
 }
@@ -105,6 +119,7 @@ pub(crate) async fn serve(
     let routes = Routes(api.clone());
     let services = tonic::service::Routes::new(health)
         .add_service(EnrolmentServer::new(routes.clone()).max_decoding_message_size(LARGEST_ENROLMENT))
+        .add_service(MembershipServer::new(routes.clone()))
         .add_service(SessionsServer::new(routes.clone()))
         .add_service(FleetServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize))
         .add_service(HubServer::new(routes.clone()).max_decoding_message_size(LARGEST_PART))
@@ -117,7 +132,9 @@ pub(crate) async fn serve(
         let guard = guard.clone();
         async move { Ok::<_, Infallible>(guard.call(request).await) }
     });
-    let server =
-        Server::builder().http2_keepalive_interval(Some(KEEP_ALIVE)).max_frame_size(client::FRAME_BYTES);
+    let server = Server::builder()
+        .accept_http1(true)
+        .http2_keepalive_interval(Some(KEEP_ALIVE))
+        .max_frame_size(client::FRAME_BYTES);
     Ok(server.serve_with_incoming(service, connections).map(|ended| Ok(ended.map_err(io::Error::other)?)))
 }

@@ -1,6 +1,5 @@
 //! The fleet's certificate authority. Its own certificate and the controller's never expire, since their keys lie side by side.
 
-use std::path::Path;
 use std::time::SystemTime;
 
 use fleet_core::hash::Digest;
@@ -15,8 +14,11 @@ use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm,
 };
+use ring::hmac;
 
 use crate::Error;
+use crate::bus::PUBLISHER_NAME;
+use crate::layout::Layout;
 
 pub(crate) struct Authority {
     issuer: Issuer<'static, KeyPair>,
@@ -25,13 +27,14 @@ pub(crate) struct Authority {
     pub(crate) fingerprint: Digest,
     /// What the API and the bus present, and what the controller joins its own bus with.
     pub(crate) server: Credentials,
+    layout: Layout,
 }
 
 impl Authority {
-    pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
-        let (server, key_file) = (Credentials(folder.join("tls")), folder.join("authority-key.pem"));
+    pub(crate) fn open(layout: &Layout) -> Result<Self, Error> {
+        let (server, key_file) = (layout.server(), layout.authority_key());
         if !key_file.exists() {
-            create(&server, &key_file)?;
+            create(layout)?;
         }
 
         let key = KeyPair::from_pem(&fs_err::read_to_string(key_file)?)?;
@@ -40,6 +43,7 @@ impl Authority {
             pem: fs_err::read_to_string(server.authority())?,
             fingerprint: server.authority_fingerprint()?,
             server,
+            layout: layout.clone(),
         })
     }
 
@@ -54,20 +58,57 @@ impl Authority {
             return Err(Error::BadRequest("the public key is not an uncompressed P-256 point".into()));
         }
         let mut params = leaf_params(&certified_name(id, role), &[ClientAuth])?;
-        params.not_after = (SystemTime::now() + limits::CERTIFICATE_LIFE.unsigned_abs()).into();
+        // An observer's program can't renew one.
+        if role != MemberRole::Observer {
+            params.not_after = (SystemTime::now() + limits::CERTIFICATE_LIFE.unsigned_abs()).into();
+        }
         Ok(params.signed_by(&Point(public_key), &self.issuer)?)
+    }
+
+    /// For a server that answers to these names too.
+    pub(crate) fn for_bus(&self, hosts: &[String]) -> Result<Credentials, Error> {
+        let mut params = leaf_params(CONTROLLER_NAME, &[ServerAuth])?;
+        params.subject_alt_names.extend(CertificateParams::new(hosts)?.subject_alt_names);
+        issue(Credentials(self.layout.0.join("tls-bus")), &params, &self.issuer, &self.pem)
+    }
+
+    pub(crate) fn for_publisher(&self) -> Result<Credentials, Error> {
+        let params = leaf_params(PUBLISHER_NAME, &[ClientAuth])?;
+        issue(Credentials(self.layout.0.join("tls-events")), &params, &self.issuer, &self.pem)
+    }
+
+    /// A user's password on an existing cluster. It follows from the key, so none is stored and a restore changes none.
+    pub(crate) fn password(&self, user: &str) -> String {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, self.issuer.key().serialized_der());
+        hex::encode(hmac::sign(&key, user.as_bytes()))
     }
 }
 
 /// The authority's key is written last, so an interrupted founding starts over.
-fn create(server: &Credentials, key_file: &Path) -> Result<(), Error> {
-    let (key, server_key) = (new_key()?, new_key()?);
+fn create(layout: &Layout) -> Result<(), Error> {
+    let key = new_key()?;
     let certificate = own_params().self_signed(&key)?;
     let issuer = Issuer::new(own_params(), key);
-    let leaf = leaf_params(CONTROLLER_NAME, &[ServerAuth, ClientAuth])?.signed_by(&server_key, &issuer)?;
 
-    server.save(&certificate.pem(), &leaf.pem(), &server_key.serialize_pem())?;
-    Ok(disk::write(key_file, issuer.key().serialize_pem())?)
+    issue(
+        layout.server(),
+        &leaf_params(CONTROLLER_NAME, &[ServerAuth, ClientAuth])?,
+        &issuer,
+        &certificate.pem(),
+    )?;
+    Ok(disk::write(&layout.authority_key(), issuer.key().serialize_pem())?)
+}
+
+/// With a new key.
+fn issue(
+    place: Credentials,
+    params: &CertificateParams,
+    issuer: &Issuer<KeyPair>,
+    authority: &str,
+) -> Result<Credentials, Error> {
+    let key = new_key()?;
+    place.save(authority, &params.signed_by(&key, issuer)?.pem(), &key.serialize_pem())?;
+    Ok(place)
 }
 
 fn own_params() -> CertificateParams {

@@ -38,6 +38,11 @@ impl Blobs {
         &self.folder
     }
 
+    /// For files that are on their way. It is emptied at each start.
+    pub(crate) fn scratch(&self) -> &Path {
+        &self.incoming
+    }
+
     pub(crate) fn path(&self, digest: Digest) -> PathBuf {
         self.folder.join(digest.to_string())
     }

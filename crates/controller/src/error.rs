@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use fleet_core::Malformed;
 use fleet_core::member::MemberRole;
@@ -36,7 +37,7 @@ pub enum Error {
     NoTicket,
     #[error("this call needs a certificate")]
     NoCertificate,
-    #[error("this machine has been removed from the fleet")]
+    #[error("{}", fleet_core::protocol::NO_MEMBER)]
     Removed,
     #[error("this machine's certificate expired on {0}, too long ago to be renewed")]
     Lapsed(jiff::civil::Date),
@@ -56,6 +57,20 @@ pub enum Error {
     NoBus(String),
     #[error("nats-server can't be used: {0}")]
     Bus(String),
+    #[error("the command that reloads the NATS cluster failed: {0}")]
+    Reload(String),
+    #[error(
+        "only the controller's own machine may take a backup, since that has the secrets and the authority's key"
+    )]
+    NotOwner,
+    #[error("that file can't be restored: {0}")]
+    BadBackup(&'static str),
+    #[error("{} already belongs to a fleet", .0.display())]
+    Occupied(PathBuf),
+    #[error("the controller's config.toml names no remote to export to")]
+    NoExportRemote,
+    #[error("the metrics failed: {0}")]
+    Metrics(#[from] prometheus::Error),
     #[error("the store was written by a newer Fleet")]
     StoreTooNew,
     #[error("the store failed: {0}")]
@@ -97,10 +112,10 @@ impl Error {
                 _ => Code::FailedPrecondition,
             },
             Self::Malformed(_) | Self::BadRequest(_) | Self::BadFile { .. } => Code::InvalidArgument,
-            Self::Conflict(_) | Self::Phone(_) => Code::FailedPrecondition,
+            Self::Conflict(_) | Self::Phone(_) | Self::NoExportRemote => Code::FailedPrecondition,
             Self::NoDebugKey => Code::NotFound,
             Self::NoTicket | Self::NoCertificate | Self::Removed | Self::Lapsed(_) => Code::Unauthenticated,
-            Self::NotYours | Self::WrongRole(_) => Code::PermissionDenied,
+            Self::NotYours | Self::NotOwner | Self::WrongRole(_) => Code::PermissionDenied,
             Self::NoSuchCall => Code::Unimplemented,
             Self::TooManyCalls(_) | Self::TooManyFailures => Code::ResourceExhausted,
             Self::Io(error) | Self::Git(fleet_git::Error::Io(error))
@@ -129,6 +144,14 @@ impl Error {
                 "`fleet device key import` takes yours, and otherwise `fleet device add` makes one"
             }
             Self::Removed | Self::Lapsed(_) => "enrol it again with a new invitation",
+            Self::NotOwner => "run it there, as in `ssh HOME-SERVER fleet backup - >FILE`",
+            Self::BadBackup(_) => {
+                "name a file that `fleet backup` wrote, or one from the folder of regular backups"
+            }
+            Self::Occupied(_) => {
+                "set FLEET_HOME to a new folder. To go back in the controller's own, first move its `controller` folder away"
+            }
+            Self::NoExportRemote => "set `remote` under `[export]` there, and restart it",
             Self::TooManyFailures => "wait a minute, and check the invitation",
             Self::StoreTooNew => "upgrade Fleet; the store has not been touched",
             Self::Store(_) => {

@@ -3,16 +3,18 @@
 mod effects;
 mod rules;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 
+use fleet_core::Fleet;
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::repo::Target;
 use fleet_git::{Repository, Scrutiny};
 use tokio::io::{AsyncBufRead, AsyncWrite};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::JoinSet;
 use tokio_util::io::StreamReader;
 
@@ -22,7 +24,7 @@ use crate::room;
 #[derive(Clone)]
 pub(crate) struct Hub {
     folder: PathBuf,
-    /// At most one, for which nothing but pruning waits.
+    /// At most one, for which nothing but pruning and backups wait.
     compacting: Arc<Mutex<JoinSet<()>>>,
 }
 
@@ -65,7 +67,7 @@ impl Hub {
         if compacting.is_empty() {
             compacting.spawn(async move {
                 if let Err(error) = repository.compact().await {
-                    tracing::warn!("the hub could not be compacted: {error}");
+                    tracing::warn!(%error, "the hub could not be compacted");
                 }
             });
         }
@@ -87,10 +89,34 @@ impl Hub {
         Ok(repository.send_bundle(&wants, &haves, out).await?)
     }
 
+    /// While it is held, nobody else repacks or prunes.
+    pub(crate) async fn pause_upkeep(&self) -> OwnedMutexGuard<JoinSet<()>> {
+        let mut compacting = self.compacting.clone().lock_owned().await;
+        compacting.join_next().await;
+        compacting
+    }
+
+    /// A backup's branches may be ahead of its store. They go back, and what was ahead is kept under a ref of its own.
+    pub(crate) async fn rewind_to(&self, fleet: &Fleet) -> Result<(), Error> {
+        for repo in fleet.repos() {
+            let (repository, mut tips) = (self.repository(repo.id), BTreeMap::new());
+            for branch in fleet.branches().filter(|branch| branch.target.repo == repo.id) {
+                repository.verify_complete(branch.tip, None).await?;
+                tips.insert(branch.target.branch.full_ref(), Some(branch.tip));
+            }
+            for (name, commit) in repository.refs(&["refs/heads"]).await? {
+                if *tips.entry(name).or_default() != Some(commit) {
+                    tips.insert(format!("refs/fleet/restored/{commit}"), Some(commit));
+                }
+            }
+            repository.update_refs(&Vec::from_iter(tips)).await?;
+        }
+        Ok(())
+    }
+
     /// Sets or deletes refs, and then drops what none reaches.
     pub(crate) async fn prune(&self, id: RepoId, refs: &[(String, Option<CommitId>)]) -> Result<(), Error> {
-        let (repository, mut compacting) = (self.repository(id), self.compacting.lock().await);
-        compacting.join_next().await;
+        let (repository, _turn) = (self.repository(id), self.pause_upkeep().await);
         repository.update_refs(refs).await?;
         Ok(repository.prune().await?)
     }

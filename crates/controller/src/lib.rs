@@ -2,30 +2,35 @@
 
 mod api;
 mod authority;
+mod backup;
 mod blobs;
 mod bus;
 mod errands;
 mod error;
 mod founders;
 mod hub;
+mod layout;
 mod logs;
+mod metrics;
 mod ports;
 mod rations;
 mod relay;
 mod room;
 mod state;
 mod store;
+mod traces;
 mod vault;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use fleet_core::name::Name;
-use fleet_core::{Fleet, Settings, limits};
-use fleet_link::config::Config;
+use fleet_core::{Chore, Settings, limits};
+use fleet_link::bus::Route;
+use fleet_link::config::{Config, NatsConfig};
+use fleet_link::disk;
 use fleet_link::home::Home;
-use fleet_link::identity::Address;
-use fleet_link::{crypto, disk};
+use fleet_link::identity::{Address, CONTROLLER_NAME};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::task::JoinSet;
@@ -33,19 +38,22 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::Api;
 use crate::authority::Authority;
+pub use crate::backup::{Restored, restore};
 use crate::blobs::Blobs;
-use crate::bus::BusServer;
+pub use crate::bus::Program as NatsProgram;
+use crate::bus::{Bus, ClusterServers, Logins, OwnServer, Server};
 pub use crate::error::Error;
 use crate::hub::Hub;
+use crate::layout::Layout;
 use crate::logs::Logs;
+use crate::metrics::Metrics;
 pub use crate::ports::{DEFAULT_LISTEN, Ports};
-
 use crate::state::State;
 use crate::store::Store;
 use crate::vault::Vault;
 
 /// `git merge-tree --write-tree` needs it.
-const GIT_VERSION: (u32, u32) = (2, 38);
+pub const GIT_VERSION: (u32, u32) = (2, 38);
 
 #[derive(Debug)]
 pub struct Options {
@@ -61,68 +69,80 @@ pub struct Controller {
     /// Where other machines reach it.
     pub address: Address,
     pub git_version: String,
-    pub nats_version: String,
-    pub nats_program: PathBuf,
+    pub nats: Nats,
     parts: JoinSet<Result<(), Error>>,
-    bus: BusServer,
+    bus: Bus,
+}
+
+pub enum Nats {
+    Own(NatsProgram),
+    Cluster(NatsConfig),
 }
 
 impl Controller {
     /// Founds a fleet in `home`, or reopens the one that is there. The caller holds the folder's lock.
     pub async fn start(home: &Home, config: &Config, options: Options) -> Result<Self, Error> {
         let git_version = fleet_git::require_version(GIT_VERSION).await?;
-        let (nats_program, nats_version) = bus::find_or_fetch(home, config).await?;
+        let nats = match config.nats.clone() {
+            Some(cluster) => Nats::Cluster(cluster),
+            None => Nats::Own(NatsProgram::find_or_fetch(home, config).await?),
+        };
         let Options { ports, advertise, name } = options;
         let (address, own_address) = (ports.public_address(advertise)?, ports.own_address());
 
-        let folder = home.controller();
-        disk::create_private_dir(&folder)?;
-        let mut store = Store::open(&folder.join("fleet.db"))?;
-        let archive = store.archive()?;
-        let authority = Authority::open(&folder)?;
-        let hub = Hub::open(folder.join("hub"))?;
+        let layout = Layout::of(home);
+        disk::create_private_dir(&layout.0)?;
+        let mut store = Store::open(&layout.store())?;
+        let (archive, hub) = (store.archive()?, Hub::open(layout.hub())?);
+        let authority = Arc::new(Authority::open(&layout)?);
+        let logins = config.nats.as_ref().map(|it| Logins::new(it, authority.clone())).transpose()?;
 
-        let settings = Settings {
-            reassign_after: config.reassign_after.unwrap_or(limits::REASSIGN_AFTER),
-            daily_budget: config.daily_budget.unwrap_or_default(),
-            zone: TimeZone::system().to_offset(Timestamp::now()),
-        };
-        let seed = u64::from_ne_bytes(crypto::random());
-        let (snapshot, past) = (store.start_term()?, store.begin()?);
-        let fleet = Fleet::restore(snapshot, settings, seed, Timestamp::now(), &past);
-        past.commit()?;
-
-        let mut parts = JoinSet::new();
-        let (state, outbox) = State::spawn(fleet, store, &mut parts);
-        founders::admit(home, &state, &authority, &own_address, name).await?;
+        let (mut parts, metrics) = (JoinSet::new(), Metrics::new()?);
+        let (state, outbox) = State::spawn(store.load(settings(config))?, store, metrics.clone(), &mut parts);
+        founders::admit(home, &state, &authority, (&own_address, logins.as_ref()), name).await?;
 
         let listen = ports.api.ip();
         let (listener, bus_address) = ports.into_parts();
-        let bus = BusServer::start(&nats_program, &folder, bus_address, &authority, state.roster()).await?;
-        let link = fleet_link::bus::for_controller(&own_address, &authority.server).await?;
-        relay::start(&state, outbox, link, bus.bench(), &hub, &mut parts).await?;
+        let server = match &nats {
+            Nats::Own(program) => {
+                let place = (bus_address, &*address.hosts);
+                Server::Own(OwnServer::new(program, &layout.0, place, authority.clone()).into())
+            }
+            Nats::Cluster(it) => {
+                Server::Cluster(ClusterServers::new(it, rights_file(home), authority.clone()))
+            }
+        };
+        let bus = Bus::start(server, state.roster()).await?;
+        let cluster = logins.as_ref().map(|logins| logins.of(CONTROLLER_NAME));
+        let route = Route { controller: own_address, cluster, credentials: authority.server.clone() };
+        relay::start(&state, outbox, relay::connect(&route).await?, bus.bench(), &hub, &mut parts);
 
-        let (blobs, logs) = (Blobs::open(folder.join("blobs"))?, Logs::open(folder.join("logs"))?);
-        let on_bus = bus.admitted();
-        let keep_for = config.keep_for.unwrap_or(limits::KEEP_FOR).unsigned_abs();
         let api = Arc::new(Api {
+            home: home.clone(),
+            config: Arc::new(config.clone()),
             state,
             archive,
             hub,
-            blobs,
-            logs,
-            vault: Vault::open(folder.join("secrets"))?,
+            blobs: Blobs::open(layout.blobs())?,
+            logs: Logs::open(layout.logs())?,
+            vault: Vault::open(layout.secrets())?,
             authority,
+            logins,
+            metrics,
             address: address.clone(),
-            keep_for,
-            on_bus,
+            on_bus: bus.admitted(),
             listen,
             errands: Default::default(),
             failures: Default::default(),
+            clean_up: Default::default(),
+            exporting: Default::default(),
         });
         parts.spawn(api.clone().collect_daily());
+        parts.spawn(api.clone().repeat(Chore::Backup));
+        parts.spawn(api.clone().repeat(Chore::Export));
+        parts.spawn(api.clone().feed_observers(route));
         parts.spawn(api::serve(api, listener).await?);
-        Ok(Self { address, git_version, nats_version, nats_program, parts, bus })
+        Ok(Self { address, git_version, nats, parts, bus })
     }
 
     /// Serves until `stop`, or until a part that can't be restarted fails.
@@ -134,6 +154,19 @@ impl Controller {
         };
         self.bus.stop().await;
         result
+    }
+}
+
+/// Has the accounts that an existing NATS cluster is to include.
+pub fn rights_file(home: &Home) -> PathBuf {
+    home.controller().join("nats-rights.conf")
+}
+
+fn settings(config: &Config) -> Settings {
+    Settings {
+        reassign_after: config.reassign_after.unwrap_or(limits::REASSIGN_AFTER),
+        daily_budget: config.daily_budget.unwrap_or_default(),
+        zone: TimeZone::system().to_offset(Timestamp::now()),
     }
 }
 

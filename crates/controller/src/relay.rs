@@ -7,38 +7,42 @@ use fleet_core::id::MemberId;
 use fleet_core::input::Input;
 use fleet_core::limits;
 use fleet_core::protocol::{FromNode, Report, ToNode};
-use fleet_link::bus::{Arrival, Receiver, Sender};
+use fleet_link::bus::{Arrival, Receiver, Route, Sender};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::Error;
 use crate::hub::Hub;
 use crate::rations::Debts;
 use crate::state::{Outbox, State};
+use crate::{Error, traces};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How far a node may run ahead of its rate.
 const BURST: Duration = Duration::from_secs(4);
 const FLOOD: Duration = Duration::from_secs(30);
 
-/// Returns once the controller is on the bus.
-pub(crate) async fn start(
+/// The controller's own server must let it in at once. A cluster may have yet to load its rights.
+pub(crate) async fn connect(route: &Route) -> Result<(Sender<ToNode>, Receiver<FromNode>), Error> {
+    let (sender, mut receiver) = fleet_link::bus::for_controller(route).await?;
+    if route.cluster.is_none() {
+        let late = |_| Error::Bus("it started, but doesn't accept the controller's connection".into());
+        tokio::time::timeout(CONNECT_TIMEOUT, receiver.next()).await.map_err(late)??;
+    }
+    Ok((sender, receiver))
+}
+
+pub(crate) fn start(
     state: &State,
     outbox: Outbox,
-    (sender, mut receiver): (Sender<ToNode>, Receiver<FromNode>),
+    (sender, receiver): (Sender<ToNode>, Receiver<FromNode>),
     bench: mpsc::Sender<MemberId>,
     hub: &Hub,
     parts: &mut JoinSet<Result<(), Error>>,
-) -> Result<(), Error> {
-    let connected = tokio::time::timeout(CONNECT_TIMEOUT, receiver.next()).await;
-    connected
-        .map_err(|_| Error::Bus("it started, but doesn't accept the controller's connection".into()))??;
-
+) {
     parts.spawn(listen(state.clone(), receiver, bench));
     parts.spawn(speak(outbox.orders, sender));
     parts.spawn(tick(state.clone()));
     parts.spawn(perform(state.clone(), outbox.effects, hub.clone()));
-    Ok(())
 }
 
 /// A node that says more than its share isn't heard. One that floods would crowd the others out of the bus itself.
@@ -73,8 +77,9 @@ fn cost(bytes: usize, message: Option<&FromNode>) -> Duration {
 }
 
 async fn speak(mut orders: mpsc::Receiver<(MemberId, ToNode)>, bus: Sender<ToNode>) -> Result<(), Error> {
-    while let Some((node, order)) = orders.recv().await {
-        bus.send(node, &order).await;
+    while let Some((node, mut order)) = orders.recv().await {
+        let _span = traces::dispatch(node, &mut order);
+        bus.send(node, order).await;
     }
     Ok(())
 }

@@ -6,11 +6,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
 use fleet_core::decision::{Change, Decision, Effect};
-
 use fleet_core::id::MemberId;
 use fleet_core::input::Input;
 use fleet_core::member::Member;
@@ -21,8 +21,9 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
-use crate::Error;
+use crate::metrics::Metrics;
 use crate::store::Store;
+use crate::{Error, traces};
 
 const LARGEST_BATCH: usize = 256;
 const QUEUE: usize = 4096;
@@ -55,6 +56,7 @@ impl State {
     pub(crate) fn spawn(
         fleet: Fleet,
         store: Store,
+        metrics: Metrics,
         parts: &mut JoinSet<Result<(), Error>>,
     ) -> (Self, Outbox) {
         let (jobs, inbox) = mpsc::channel(QUEUE);
@@ -66,6 +68,7 @@ impl State {
         let owner = Owner {
             fleet,
             store,
+            metrics,
             orders: orders_in,
             effects: effects_in,
             commits: commits_in,
@@ -173,6 +176,7 @@ impl Commits {
 struct Owner {
     fleet: Fleet,
     store: Store,
+    metrics: Metrics,
     orders: mpsc::Sender<(MemberId, ToNode)>,
     effects: mpsc::Sender<Effect>,
     commits: watch::Sender<()>,
@@ -185,9 +189,10 @@ impl Owner {
         while inbox.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
             let (inputs, answers): (Vec<_>, Vec<_>) =
                 jobs.drain(..).map(|job| (job.input, job.answer)).unzip();
+            let started = Instant::now();
             let mut outcomes = self.commit(inputs)?;
 
-            self.announce(outcomes.iter().flatten());
+            self.announce(outcomes.iter().flatten(), started.elapsed());
             outcomes.iter_mut().flatten().try_for_each(|decision| self.act(decision))?;
             for (outcome, answer) in outcomes.into_iter().zip(answers) {
                 if let Some(answer) = answer {
@@ -212,13 +217,14 @@ impl Owner {
         Ok(outcomes)
     }
 
-    fn announce<'a>(&self, mut decisions: impl Iterator<Item = &'a Decision> + Clone) {
+    fn announce<'a>(&self, mut decisions: impl Iterator<Item = &'a Decision> + Clone, took: Duration) {
         let mut changes = decisions.clone().flat_map(|decision| &decision.changes);
         if changes.any(|change| matches!(change, Change::Member(_) | Change::MemberRemoved(_))) {
             self.roster.send_replace(roster_of(&self.fleet));
         }
         if decisions.any(|decision| !decision.changes.is_empty() || !decision.events.is_empty()) {
             self.commits.send_replace(());
+            self.metrics.count_commit(took);
         }
     }
 
@@ -227,6 +233,8 @@ impl Owner {
             // A full queue is a lossy bus, which the protocol allows for.
             let _ = self.orders.try_send(order);
         }
+        self.metrics.count(decision);
+        traces::close_tasks(decision);
         let mut effects = decision.effects.drain(..);
         effects.try_for_each(|effect| self.effects.blocking_send(effect).map_err(|_| Error::Stopping))
     }

@@ -44,7 +44,7 @@ impl Store {
             return Err(Error::StoreTooNew);
         }
         if (1..MIGRATIONS.len()).contains(&version) {
-            back_up(&connection, &path.with_extension(format!("schema-{version}.db")))?;
+            back_up(path, &path.with_extension(format!("schema-{version}.db")))?;
         }
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(Error::Migration)?;
         connection
@@ -55,8 +55,7 @@ impl Store {
 
     /// A second connection, so that reading history never holds up a commit.
     pub(crate) fn archive(&self) -> Result<Archive, Error> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(&self.path, flags)?;
+        let connection = open_to_read(&self.path)?;
         // Every commit empties this connection's cache, so a large one would only hold memory.
         connection.pragma_update(None, "cache_size", 64)?;
         connection.set_prepared_statement_cache_capacity(32);
@@ -64,10 +63,19 @@ impl Store {
     }
 }
 
-fn back_up(connection: &Connection, to: &Path) -> Result<(), Error> {
-    let copy = NamedTempFile::new_in(to.with_file_name(""))?;
-    connection.execute("VACUUM INTO ?", [copy.path().to_string_lossy()])?;
-    disk::persist(copy, to)?;
+fn open_to_read(path: &Path) -> rusqlite::Result<Connection> {
+    Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+}
+
+/// Fills an empty file with the store as of one commit, while others go on.
+pub(crate) fn copy(store: &Path, to: &Path) -> rusqlite::Result<()> {
+    open_to_read(store)?.execute("VACUUM INTO ?", [to.to_string_lossy()]).map(drop)
+}
+
+fn back_up(store: &Path, to: &Path) -> Result<(), Error> {
+    let file = NamedTempFile::new_in(to.with_file_name(""))?;
+    copy(store, file.path())?;
+    disk::persist(file, to)?;
     tracing::info!("the store is being upgraded, and {} is a copy of it as it was", to.display());
     Ok(())
 }

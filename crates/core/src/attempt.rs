@@ -141,8 +141,9 @@ impl From<Ending> for AttemptResult {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Done {
         summary: Option<String>,
@@ -184,7 +185,11 @@ pub enum Ending {
 impl Ending {
     /// Whether the task is to go on as though the session had only paused.
     pub fn is_interlude(&self) -> bool {
-        !matches!(self, Self::Done { .. } | Self::Failed { .. } | Self::Unmet { .. } | Self::Lost { .. })
+        !matches!(self, Self::Done { .. }) && !self.is_failure()
+    }
+
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed { .. } | Self::Unmet { .. } | Self::Lost { .. })
     }
 }
 

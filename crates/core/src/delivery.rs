@@ -10,6 +10,7 @@ use crate::hash::CommitId;
 use crate::id::{AttemptId, DeliveryId, MemberId, TaskId};
 use crate::member::Incarnation;
 use crate::name::Name;
+use crate::trace::Trace;
 
 /// Once it is installed, this record is its receipt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct Delivery {
     pub interruptions: u32,
     /// Why it is no longer wanted, if that came while it was being sent.
     pub withdrawn: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 impl Delivery {
@@ -108,8 +111,9 @@ pub struct Transfer {
     pub sent: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum InstallOutcome {
     Installed(Installed),
     /// The controller no longer wanted it when it was asked.

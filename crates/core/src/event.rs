@@ -20,7 +20,7 @@ pub struct Event {
     pub detail: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum EventKind {
@@ -55,6 +55,9 @@ pub enum EventKind {
     SecretRemoved,
     FleetPaused,
     FleetResumed,
+    FleetRestored,
+    ChoreDone,
+    ChoreFailed,
     MemberInvited,
     MemberJoined,
     WorkerOnline,
@@ -66,6 +69,7 @@ pub enum EventKind {
     WorkerResumed,
     WorkerRemoved,
     OperatorRemoved,
+    ObserverRemoved,
     RoleAdded,
     RoleChanged,
     RoleRemoved,
@@ -89,4 +93,10 @@ pub enum EventKind {
     UninstallAsked,
     DebugKeySet,
     ArtifactPublished,
+}
+
+impl EventKind {
+    pub fn ends_task(self) -> bool {
+        matches!(self, Self::TaskDone | Self::TaskFailed | Self::TaskCancelled)
+    }
 }

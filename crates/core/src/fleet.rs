@@ -7,6 +7,7 @@ mod approval;
 mod attempts;
 mod budgets;
 mod builds;
+mod chores;
 mod commands;
 mod concerns;
 mod controls;
@@ -22,6 +23,7 @@ mod presence;
 mod quotas;
 mod reasons;
 mod repos;
+mod restore;
 mod rights;
 mod roles;
 mod schedule;
@@ -40,6 +42,7 @@ use std::sync::Arc;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::chores::{Chore, ChoreRecord};
 pub use self::concerns::{Concern, Subject};
 pub use self::controls::Controls;
 pub use self::presence::Node;
@@ -162,6 +165,11 @@ impl Fleet {
             Input::Found { member } => self.found(member)?,
             Input::RemoveWorker { name } => self.remove_worker(&name)?,
             Input::RemoveOperator { name } => self.remove_operator(&name)?,
+            Input::AddObserver { id, name } => self.add_observer(id, name)?,
+            Input::RemoveObserver { name } => self.remove_observer(&name)?,
+            Input::Restored { taken } => self.come_back(taken)?,
+            Input::Chore { chore, result } => self.note_chore(chore, result),
+            Input::DropChore(chore) => self.drop_chore(chore),
             Input::AddRepo { repo, tip } => self.add_repo(repo, tip)?,
             Input::SetCheck { repo, check } => self.set_check(&repo, check)?,
             Input::Push { target, old, new } => self.push(&target, old, new)?,

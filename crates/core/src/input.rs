@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::Chore;
 
 use crate::apk::{Apk, Build};
 use crate::attempt::Artifact;
@@ -82,6 +84,23 @@ pub enum Input {
     RemoveOperator {
         name: Name,
     },
+    AddObserver {
+        id: MemberId,
+        name: Name,
+    },
+    RemoveObserver {
+        name: Name,
+    },
+
+    /// The first input of a new epoch, whose state is from a backup.
+    Restored {
+        taken: Timestamp,
+    },
+    Chore {
+        chore: Chore,
+        result: Result<(), String>,
+    },
+    DropChore(Chore),
 
     /// The hub already has `tip`.
     AddRepo {

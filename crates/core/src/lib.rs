@@ -32,17 +32,19 @@ pub mod repo;
 pub mod retention;
 pub mod role;
 pub mod rules;
+pub mod scrub;
 pub mod secret;
 pub mod spec;
 pub mod steering;
 pub mod task;
 pub mod text;
 pub mod thread;
+pub mod trace;
 pub mod turf;
 pub mod usage;
 pub mod written;
 
-pub use fleet::{Concern, Controls, Fleet, Node, Settings, Snapshot, Subject};
+pub use fleet::{Chore, ChoreRecord, Concern, Controls, Fleet, Node, Settings, Snapshot, Subject};
 
 /// A value that doesn't have the form its type requires.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

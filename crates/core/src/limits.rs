@@ -67,6 +67,10 @@ pub const STALL_AFTER: SignedDuration = SignedDuration::from_mins(30);
 pub const ATTEMPT_TIMEOUT: SignedDuration = SignedDuration::from_hours(2);
 pub const CHECKPOINT_EVERY: SignedDuration = SignedDuration::from_secs(30);
 pub const KEEP_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+pub const CHORES_EVERY: SignedDuration = SignedDuration::from_hours(24);
+pub const BACKUPS_KEPT: usize = 7;
+/// How many of the newest events the stream for observers holds.
+pub const STREAMED_EVENTS: u64 = 1_000_000;
 pub const KEEP_IDLE_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub const MIN_FREE_GIB: u32 = 1;
 pub const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(2);

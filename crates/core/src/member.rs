@@ -26,6 +26,8 @@ pub struct Member {
 pub enum MemberRole {
     Operator,
     Node,
+    /// It may read the events and the metrics, and nothing else.
+    Observer,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +46,11 @@ pub struct Incarnation {
     pub number: u64,
     /// Tells apart two copies of one folder.
     pub nonce: u32,
+}
+
+impl Incarnation {
+    /// Earlier than any start.
+    pub const NONE: Self = Self { number: 0, nonce: 0 };
 }
 
 /// A node's admitted start, and what it said of itself.

@@ -65,6 +65,10 @@ pub enum NodeAction {
     Quit {
         reason: String,
     },
+    /// Quit, and end the sessions too.
+    Leave,
+    /// The controller has been restored from a backup. A new start hands in again all that this one holds.
+    StartAgain,
 }
 
 #[derive(Debug)]
@@ -132,10 +136,22 @@ impl NodeState {
         std::mem::take(&mut self.actions)
     }
 
+    /// Whether a session or an install is under way.
+    pub fn is_working(&self) -> bool {
+        self.attempts.values().any(|held| matches!(held, Held::Open(Phase::Running)))
+            || self.deliveries.values().any(Option::is_none)
+    }
+
     fn receive(&mut self, message: ToNode) {
-        let is_stale = self.last_order.is_some_and(|last| !message.stamp.follows(last));
-        if is_stale || message.incarnation != self.incarnation {
+        if message.incarnation != self.incarnation {
             return;
+        }
+        match self.last_order {
+            Some(last) if last.epoch != message.stamp.epoch => {
+                return self.actions.push(NodeAction::StartAgain);
+            }
+            Some(last) if !message.stamp.follows(last) => return,
+            _ => {}
         }
         self.last_order = Some(message.stamp);
 
@@ -146,6 +162,7 @@ impl NodeState {
             }
             Order::Identify => self.introduce(),
             Order::Refuse { reason } => self.actions.push(NodeAction::Quit { reason }),
+            Order::Dismiss => self.actions.push(NodeAction::Leave),
             Order::Start(assignment) => self.start(assignment),
             Order::Stop { attempt } => self.stop(attempt),
             Order::Steer { attempt, place, steer } => {

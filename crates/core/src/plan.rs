@@ -9,6 +9,7 @@ use crate::id::TaskId;
 use crate::name::Name;
 use crate::repo::BranchName;
 use crate::spec::TaskSpec;
+use crate::trace::Trace;
 
 #[derive(Debug, Clone)]
 pub struct Draft {
@@ -19,6 +20,7 @@ pub struct Draft {
     /// Its parents as they were typed. In a plan, a name is first looked for among the plan's own tasks.
     pub after: Vec<String>,
     pub spec: TaskSpec,
+    pub trace: Option<Trace>,
 }
 
 #[derive(Debug, Clone)]

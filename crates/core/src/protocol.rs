@@ -27,9 +27,13 @@ use crate::repo::Checkout;
 use crate::role::Role;
 use crate::steering::{Bounds, Progress, Steer};
 use crate::text::Text;
+use crate::trace::Trace;
 
 /// Of these messages and of the API. Raised by any change that an older peer would misread.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
+
+/// What a machine that the controller doesn't know is told.
+pub const NO_MEMBER: &str = "this machine has been removed from the fleet";
 
 /// The controller's verdict on the version that a peer states.
 pub fn check_version(theirs: u32) -> Result<(), Rejection> {
@@ -151,8 +155,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Of two in one epoch.
     pub fn follows(self, earlier: Self) -> bool {
-        self.epoch != earlier.epoch || (self.term, self.seq) > (earlier.term, earlier.seq)
+        (self.term, self.seq) > (earlier.term, earlier.seq)
     }
 }
 
@@ -166,6 +171,8 @@ pub enum Order {
     Refuse {
         reason: String,
     },
+    /// The node is no member, though the bus still lets it in. It must end, and so must its sessions.
+    Dismiss,
     Start(Box<Assignment>),
     Stop {
         attempt: AttemptId,
@@ -202,6 +209,17 @@ pub enum Order {
     },
 }
 
+impl Order {
+    /// The trace that it is part of, if it is of a kind that can be.
+    pub fn trace(&mut self) -> Option<&mut Option<Trace>> {
+        match self {
+            Self::Start(assignment) => Some(&mut assignment.trace),
+            Self::Install(install) => Some(&mut install.trace),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub attempt: AttemptId,
@@ -215,6 +233,8 @@ pub struct Assignment {
     /// The blob of the keystore for debug builds.
     pub debug_key: Option<Digest>,
     pub job: Job,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -273,4 +293,6 @@ pub struct Install {
     pub device: Device,
     pub build: Build,
     pub launches: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }

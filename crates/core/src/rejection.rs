@@ -14,6 +14,7 @@ pub enum Kind {
     Task,
     Worker,
     Operator,
+    Observer,
     Repository,
     Device,
     Engine,
@@ -26,7 +27,7 @@ pub enum Kind {
 pub enum Rejection {
     #[error("no {kind} is named {name:?}")]
     Unknown { kind: Kind, name: String, closest: Option<String> },
-    #[error("a {kind} is already named \"{name}\"")]
+    #[error("another {kind} is already named \"{name}\"")]
     NameTaken { kind: Kind, name: Name },
     #[error("{what} is over the limit of {}", text::size(*limit))]
     TooLarge { what: &'static str, limit: u64 },
@@ -215,7 +216,7 @@ impl Rejection {
                 "get a new one with `fleet invite` on the controller".into()
             }
             Self::InvitationForOtherRole(MemberRole::Operator) => "use it with `fleet login`".into(),
-            Self::InvitationForOtherRole(MemberRole::Node) => {
+            Self::InvitationForOtherRole(_) => {
                 "use it with `fleet join`, or get one for `fleet login` with `fleet invite --operator`".into()
             }
             Self::RemovingFounder(_) => {
@@ -240,6 +241,7 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Task => "List tasks with `fleet list --all`.",
         Kind::Worker => "List workers with `fleet worker list`.",
         Kind::Operator => "List operators with `fleet operator list`.",
+        Kind::Observer => "List observers with `fleet observer list`.",
         Kind::Repository => "List repositories with `fleet repo list`.",
         Kind::Device => "List devices with `fleet device list`.",
         Kind::Role => "List roles with `fleet role list`.",

@@ -51,6 +51,19 @@ pub struct Role {
 }
 
 impl Role {
+    /// As the front matter of its file has them.
+    pub fn settings(&self) -> Result<toml::Table, toml::ser::Error> {
+        let mut settings = toml::Table::try_from(self)?;
+        settings.retain(|key, value| match value {
+            toml::Value::Array(list) => !list.is_empty() || key == "tools",
+            toml::Value::Table(table) => !table.is_empty() && key == "mcp_servers",
+            _ => key != "persona",
+        });
+        settings
+            .extend(self.handoff_after.map(|after| ("handoff_after".into(), format!("{after:#}").into())));
+        Ok(settings)
+    }
+
     /// With the shell engine, the persona is the script to run.
     pub fn script(&self) -> Option<&Text> {
         Some(&self.persona).filter(|_| self.engine == Some(Engine::Shell))

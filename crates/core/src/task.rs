@@ -15,6 +15,7 @@ use crate::path::RepoPath;
 use crate::repo::{Candidate, Target};
 use crate::spec::TaskSpec;
 use crate::text::clip;
+use crate::trace::Trace;
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,6 +69,8 @@ pub struct Task {
     /// It is to start afresh, so whatever `stopped` hands in is set aside too.
     #[serde(default)]
     pub(crate) starts_afresh: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 impl Task {

@@ -9,9 +9,10 @@ use fleet_core::delivery::InstallOutcome;
 use fleet_core::device::Contact;
 use fleet_core::node::NodeInput;
 use fleet_core::protocol::Install;
-use fleet_link::{disk, transfer};
+use fleet_link::{disk, trace, transfer};
 use fleet_proto::ConfirmInstallRequest;
 use tempfile::NamedTempFile;
+use tracing::{Span, info_span};
 
 use crate::helper::{Answer, Job, Line};
 use crate::watch::Tether;
@@ -20,17 +21,26 @@ use crate::{Shared, adb};
 const REPORT_EVERY: Duration = Duration::from_millis(200);
 
 impl Shared {
-    pub(crate) async fn deliver(self: Arc<Self>, install: Install, tether: Arc<Tether>) {
+    pub(crate) async fn deliver(self: Arc<Self>, mut install: Install, tether: Arc<Tether>) {
+        let span = match install.trace {
+            Some(_) => info_span!("install", otel.kind = "consumer", device = %install.device.name),
+            None => Span::none(),
+        };
+        let span = trace::descend(&mut install.trace, span);
         let (_turn, mut advanced) = (tether.turn.lock().await, false);
         let outcome = match self.try_install(&install, &mut advanced).await {
             Ok(Answer::Outcome(outcome)) => outcome,
             other => InstallOutcome::Interrupted { reason: adb::trouble(other), advanced },
         };
 
+        trace::conclude(&span, (&outcome).into(), matches!(outcome, InstallOutcome::Refused { .. }));
+
         let (device, file) = (&install.device, &install.build.main().file.name);
         match &outcome {
-            InstallOutcome::Installed(_) => tracing::info!("installed {file} on {}", device.name),
-            InstallOutcome::Refused { reason } => tracing::warn!("{} refused {file}: {reason}", device.name),
+            InstallOutcome::Installed(_) => tracing::info!(?file, device = %device.name, "installed"),
+            InstallOutcome::Refused { reason } => {
+                tracing::warn!(?file, device = %device.name, ?reason, "an install was refused")
+            }
             InstallOutcome::Withdrawn => {}
             InstallOutcome::Interrupted { reason, .. } => {
                 self.report(NodeInput::Seen(device.clone(), Contact::Offline { reason: reason.clone() }))

@@ -37,7 +37,8 @@ impl Repository {
     }
 }
 
-async fn within(patience: Duration, run: Run) -> Result<String, Error> {
-    let late = |_| Error::Failed { command: "fetch".into(), message: format!("no end after {patience:?}") };
+pub(crate) async fn within(patience: Duration, run: Run) -> Result<String, Error> {
+    let command = run.name.into();
+    let late = |_| Error::Failed { command, message: format!("no end after {patience:?}") };
     tokio::time::timeout(patience, run.text()).await.map_err(late)?
 }

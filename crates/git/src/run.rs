@@ -27,7 +27,7 @@ const OWN_SETTINGS: &[&str] = &[
 
 pub(crate) struct Run {
     command: Command,
-    name: &'static str,
+    pub(crate) name: &'static str,
     fatal_warning: Option<&'static str>,
 }
 

@@ -30,12 +30,15 @@ impl Claims {
     }
 }
 
+pub fn expiry(identity: &Identity) -> Result<Timestamp, Error> {
+    let file = identity.credentials.certificate();
+    let claims = Claims::of(&tls::read_pem(&file)?);
+    Ok(claims.ok_or_else(|| Error::invalid(&file, "it names no member"))?.expires)
+}
+
 /// Renews the certificate if it is due. Failing to is an error only once it has expired.
 pub async fn keep_fresh(identity: &Identity) -> Result<(), Error> {
-    let file = identity.credentials.certificate();
-    let claims =
-        Claims::of(&tls::read_pem(&file)?).ok_or_else(|| Error::invalid(&file, "it names no member"))?;
-    let left = claims.expires.duration_since(Timestamp::now());
+    let left = expiry(identity)?.duration_since(Timestamp::now());
     if left > limits::RENEW_WITHIN {
         return Ok(());
     }

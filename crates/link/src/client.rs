@@ -8,6 +8,7 @@ use std::time::Duration;
 use fleet_core::protocol;
 use fleet_proto::fleet_client::FleetClient;
 use fleet_proto::hub_client::HubClient;
+use fleet_proto::membership_client::MembershipClient;
 use fleet_proto::uploads_client::UploadsClient;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -59,6 +60,10 @@ impl Client {
 
     pub fn hub(&self) -> HubClient<Channel> {
         HubClient::new(self.0.clone())
+    }
+
+    pub fn membership(&self) -> MembershipClient<Channel> {
+        MembershipClient::new(self.0.clone()).max_decoding_message_size(usize::MAX)
     }
 
     pub fn uploads(&self) -> UploadsClient<Channel> {

@@ -3,14 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use async_nats::ServerAddr;
 use fleet_core::engine::Engine;
+use fleet_core::limits;
+use fleet_core::repo::BranchName;
 use fleet_core::usage::Budget;
-use fleet_core::written::{period, word};
+use fleet_core::written::{one_or_many, period, word};
 use jiff::SignedDuration;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::home::Home;
+use crate::identity::host_and_port;
 use crate::{Error, disk};
+
+/// Whatever a machine's owner has set.
+const LEAST_FREE: u64 = 16 << 20;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,10 +42,58 @@ pub struct Config {
     pub min_free_gib: Option<u32>,
     /// The `nats-server` to run, in place of one that is found or fetched.
     pub nats_server: Option<PathBuf>,
+    /// On the controller, an existing cluster to use in place of a server of its own.
+    pub nats: Option<NatsConfig>,
+    pub backup: BackupConfig,
+    pub export: Option<ExportConfig>,
     /// Variables that sessions get besides the allow-listed ones.
     pub pass_env: Vec<String>,
     pub sandbox: SandboxConfig,
     pub engines: BTreeMap<Engine, EngineConfig>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NatsConfig {
+    #[serde(deserialize_with = "servers")]
+    pub servers: Vec<String>,
+    /// Who has signed the servers' certificates, if no authority that every system knows.
+    pub ca_file: Option<PathBuf>,
+    /// A command that makes the cluster take up new rights.
+    pub reload: Option<String>,
+}
+
+/// As `HOST:PORT`, from that, a bare host, or a URL.
+fn servers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let parse = |text: &str| match text.trim().parse::<ServerAddr>() {
+        Ok(it) if it.has_user_pass() => Err("a server takes no login here; Fleet makes its own".to_owned()),
+        Ok(it) if !it.is_websocket() && !it.host().is_empty() => Ok(host_and_port(it.host(), it.port())),
+        _ => Err(format!("{text:?} is not a server's address, like nats1.example:4222")),
+    };
+    let listed = one_or_many(from)?;
+    let servers = listed.iter().flat_map(|text| text.split(',')).map(parse).collect::<Result<Vec<_>, _>>();
+    let some = |servers: Vec<_>| if servers.is_empty() { Err("name a server".into()) } else { Ok(servers) };
+    servers.and_then(some).map_err(serde::de::Error::custom)
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackupConfig {
+    pub folder: Option<PathBuf>,
+    /// With 0, none is taken.
+    pub keep: Option<usize>,
+    #[serde(deserialize_with = "period")]
+    pub every: Option<SignedDuration>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExportConfig {
+    pub remote: String,
+    #[serde(default, deserialize_with = "word")]
+    pub branch: Option<BranchName>,
+    #[serde(default, deserialize_with = "period")]
+    pub every: Option<SignedDuration>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -82,6 +137,11 @@ impl Config {
         home.path().join("config.toml")
     }
 
+    /// The bytes that must be free on a worker's disk for it to take work.
+    pub fn least_free(&self) -> u64 {
+        LEAST_FREE.max(u64::from(self.min_free_gib.unwrap_or(limits::MIN_FREE_GIB)) << 30)
+    }
+
     pub fn load(home: &Home) -> Result<Self, Error> {
         let path = Self::path(home);
         let Some(bytes) = disk::if_exists(fs_err::read(&path))? else { return Ok(Self::default()) };
@@ -101,6 +161,11 @@ impl Config {
 
         let commands = config.engines.values_mut().filter_map(|engine| engine.command.as_mut());
         commands.chain(&mut config.nats_server).for_each(expand_tilde);
+        let ca_file = config.nats.as_mut().and_then(|nats| nats.ca_file.as_mut());
+        for place in ca_file.into_iter().chain(&mut config.backup.folder) {
+            expand_tilde(place);
+            *place = home.path().join(&place);
+        }
         let own_folder = fs_err::canonicalize(home.path())?;
         for folder in config.sandbox.write.iter_mut().chain(&mut config.sandbox.read) {
             expand_tilde(folder);

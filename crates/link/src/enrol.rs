@@ -48,6 +48,7 @@ pub async fn enrol(home: &Home, token: Token, role: MemberRole, wish: Wish) -> R
         role: match role {
             MemberRole::Node => fleet_proto::MemberRole::Node,
             MemberRole::Operator => fleet_proto::MemberRole::Operator,
+            MemberRole::Observer => fleet_proto::MemberRole::Unspecified,
         }
         .into(),
         name: name.to_string(),
@@ -60,12 +61,10 @@ pub async fn enrol(home: &Home, token: Token, role: MemberRole, wish: Wish) -> R
     let membership = Membership {
         id: reply.id.parse().map_err(|_| garbled("id"))?,
         name: reply.name.parse().map_err(|_| garbled("name"))?,
-        controller: Address {
-            hosts,
-            port,
-            bus_port: reply.bus_port.try_into().map_err(|_| garbled("port"))?,
-        },
+        controller: Address { hosts, port, bus_port: 0 },
+        cluster: None,
     };
+    let membership = membership.with_bus(reply.bus.ok_or_else(|| garbled("bus"))?);
     let identity = Identity { membership, credentials: Credentials(home.identity(role)) };
     identity.credentials.save(&reply.authority_pem, &reply.certificate_pem, &key.serialize_pem())?;
     identity.save()?;

@@ -1,7 +1,9 @@
 //! `FLEET_HOME`: one machine's folder.
 
+use std::collections::BTreeSet;
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use fleet_core::member::MemberRole;
 
@@ -57,12 +59,51 @@ impl Home {
         self.0.join("node")
     }
 
+    /// Has the options that `fleet up` remembers.
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.json")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("fleet.log")
+    }
+
+    /// What lies outside the folder but is as secret as it, such as a backup. Sessions can't read these.
+    pub fn private_paths(&self) -> Result<BTreeSet<PathBuf>, Error> {
+        let mut paths: BTreeSet<PathBuf> = disk::read_json(&self.private_list())?.unwrap_or_default();
+        paths.retain(|path| path.exists());
+        Ok(paths)
+    }
+
+    pub fn keep_private(&self, path: &Path) -> Result<(), Error> {
+        let (mut paths, path) = (self.private_paths()?, fs_err::canonicalize(path)?);
+        if !path.starts_with(fs_err::canonicalize(&self.0)?) && paths.insert(path) {
+            disk::write_json(&self.private_list(), &paths)?;
+        }
+        Ok(())
+    }
+
+    fn private_list(&self) -> PathBuf {
+        self.0.join("private.json")
+    }
+
+    pub fn is_running(&self) -> bool {
+        let folder = std::fs::File::open(&self.0);
+        folder.is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Creates the folder if it is new, and claims it.
     pub fn lock(&self) -> Result<Lock, Error> {
         let is_new = !self.0.exists();
         disk::create_private_dir(&self.0)?;
         let folder = fs_err::File::open(&self.0)?;
-        match folder.file().try_lock() {
+        let mut claim = folder.file().try_lock();
+        if claim.is_err() {
+            // Another process may only have been asking whether Fleet runs here.
+            std::thread::sleep(Duration::from_millis(50));
+            claim = folder.file().try_lock();
+        }
+        match claim {
             Ok(()) => Ok(Lock { folder, is_new }),
             Err(TryLockError::WouldBlock) => Err(Error::Locked(self.0.clone())),
             Err(TryLockError::Error(error)) => Err(error.into()),

@@ -9,6 +9,8 @@ use fleet_core::name::Name;
 use rustls::pki_types::CertificateDer;
 use serde::{Deserialize, Serialize};
 
+use crate::bus::Cluster;
+use crate::client::Client;
 use crate::crypto::sha256;
 use crate::home::Home;
 use crate::{Error, disk, tls};
@@ -33,6 +35,11 @@ impl Credentials {
     /// What a client with no certificate pins.
     pub fn authority_fingerprint(&self) -> Result<Digest, Error> {
         Ok(sha256(&tls::read_pem::<CertificateDer>(&self.authority())?))
+    }
+
+    /// Who has signed the certificates of an existing NATS cluster.
+    pub fn cluster_authority(&self) -> PathBuf {
+        self.0.join("cluster-authority.pem")
     }
 
     pub fn certificate(&self) -> PathBuf {
@@ -69,6 +76,16 @@ pub struct Membership {
     pub id: MemberId,
     pub name: Name,
     pub controller: Address,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Cluster>,
+}
+
+impl Membership {
+    pub fn with_bus(mut self, bus: fleet_proto::Bus) -> Self {
+        self.controller.bus_port = bus.port.try_into().unwrap_or_default();
+        self.cluster = bus.cluster.map(Cluster::from);
+        self
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -86,6 +103,24 @@ impl Identity {
 
     pub fn load(home: &Home, role: MemberRole) -> Result<Self, Error> {
         Self::find(home, role)?.ok_or_else(|| Error::NoIdentity { home: home.path().into(), role })
+    }
+
+    /// The node and the operator, of whichever the folder has.
+    pub fn all(home: &Home) -> Result<Vec<(MemberRole, Self)>, Error> {
+        let find = |role| Some(Self::find(home, role).transpose()?.map(|identity| (role, identity)));
+        [MemberRole::Node, MemberRole::Operator].into_iter().filter_map(find).collect()
+    }
+
+    /// Whether its file now says something else.
+    pub fn is_outdated(&self) -> bool {
+        let saved = disk::read_json::<Membership>(&membership_file(&self.credentials.0));
+        saved.is_ok_and(|saved| saved.is_some_and(|saved| saved != self.membership))
+    }
+
+    /// The same, with the bus where its controller now says that it is.
+    pub async fn locate(&self, client: &Client) -> Result<Self, Error> {
+        let bus = client.membership().locate(()).await?.into_inner();
+        Ok(Self { membership: self.membership.clone().with_bus(bus), credentials: self.credentials.clone() })
     }
 
     /// The identity exists from this moment, so its credentials are saved first.

@@ -15,6 +15,7 @@ pub mod tailscale;
 pub mod ticket;
 pub mod tls;
 pub mod token;
+pub mod trace;
 pub mod transfer;
 
 pub use error::Error;

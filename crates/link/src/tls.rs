@@ -50,7 +50,7 @@ pub fn server(credentials: &Credentials) -> Result<ServerConfig, Error> {
         .with_protocol_versions(&[&TLS13])?
         .with_client_cert_verifier(client_verifier(credentials)?)
         .with_single_cert(chain, key)?;
-    config.alpn_protocols = vec![b"h2".into()];
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     config.send_tls13_tickets = 0;
     Ok(config)
 }

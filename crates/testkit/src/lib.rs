@@ -6,6 +6,7 @@
 
 mod agent;
 pub mod apk;
+mod collector;
 mod command;
 mod disk;
 mod kernel;
@@ -15,11 +16,13 @@ mod need;
 mod network;
 mod oauth;
 pub mod phone;
+mod server;
 pub mod skip;
 mod tools;
 mod wait;
 
 pub use agent::Agent;
+pub use collector::Collector;
 pub use disk::Disk;
 pub use machine::Machine;
 pub use model::{Model, Step};

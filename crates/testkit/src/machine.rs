@@ -1,6 +1,8 @@
 //! One machine of a test fleet: a scratch home, a cleared environment, and the real `fleet` program.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
@@ -10,19 +12,30 @@ use tempfile::TempDir;
 
 use crate::{Agent, Host, Tool, command, eventually};
 
+const NOBODY: u32 = 65534;
+
 /// Dropping it kills its `fleet up` or `fleet join`, and after a failure prints what that said.
 pub struct Machine {
     program: PathBuf,
     host: Option<Host>,
     folder: TempDir,
     process: Option<Child>,
+    variables: BTreeMap<String, String>,
+    user: Option<u32>,
 }
 
 impl Machine {
     /// On `host`, or else on this machine's own loopback. It has no agent until [`Self::configure`] names one.
     pub fn new(program: impl Into<PathBuf>, host: Option<Host>) -> Self {
         let folder = tempfile::Builder::new().prefix("fleet-test-").tempdir().expect("cannot make a folder");
-        let machine = Self { program: program.into(), host, folder, process: None };
+        let machine = Self {
+            program: program.into(),
+            host,
+            folder,
+            process: None,
+            variables: BTreeMap::new(),
+            user: None,
+        };
         [machine.user_home(), machine.programs()]
             .iter()
             .try_for_each(fs_err::create_dir_all)
@@ -65,6 +78,22 @@ impl Machine {
             .expect("cannot configure");
     }
 
+    /// For every command from now on.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    /// Runs every command as `nobody` from now on, who gets the folder and copies of the programs. It takes root, and no host.
+    pub fn give_up_root(&mut self) {
+        let own = self.programs().join("fleet");
+        // A file that this process had written might still be open in a child that another test is starting.
+        command::run(Command::new("cp").args([&self.program, &Tool::NatsServer.path(), &self.programs()]))
+            .expect("cannot copy");
+        command::run(Command::new("chown").args(["-R", &format!("{NOBODY}:{NOBODY}")]).arg(self.folder()))
+            .expect("cannot chown");
+        (self.program, self.user) = (own, Some(NOBODY));
+    }
+
     /// Any program, run as this machine's user would run it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let nats =
@@ -75,7 +104,12 @@ impl Machine {
             .env_clear()
             .env("PATH", format!("{}:{}/usr/bin:/bin", self.programs().display(), nats.unwrap_or_default()));
         command.env("HOME", self.user_home()).env("FLEET_HOME", self.home());
-        command.current_dir(self.folder()).stdin(Stdio::null());
+        // No test is to keep this machine awake, or ask anything else of its services.
+        command.env("DBUS_SYSTEM_BUS_ADDRESS", "unix:path=/dev/null");
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command.envs(&self.variables).current_dir(self.folder()).stdin(Stdio::null());
         if let Some(host) = &self.host {
             host.enter(&mut command);
         }

@@ -12,6 +12,10 @@ use crate::{Agent, network};
 pub enum Need {
     /// [`Tool::NatsServer`].
     NatsServer,
+    /// [`Tool::NewerNatsServer`].
+    NewerNatsServer,
+    /// [`Tool::Prometheus`].
+    Prometheus,
     /// [`Tool::Adbd`], for a [`Phone`](crate::Phone).
     Adbd,
     /// [`Tool::ApkTools`] and Java, for everything in [`apk`](crate::apk).
@@ -33,6 +37,8 @@ impl Need {
     pub fn check(self) -> Result<()> {
         let tool = match self {
             Self::NatsServer => Tool::NatsServer,
+            Self::NewerNatsServer => Tool::NewerNatsServer,
+            Self::Prometheus => Tool::Prometheus,
             Self::Adbd => Tool::Adbd,
             Self::ApkTools => Tool::ApkTools,
             Self::Agent(agent) => Tool::Agent(agent),

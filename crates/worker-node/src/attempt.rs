@@ -21,11 +21,14 @@ use fleet_core::node::NodeInput;
 use fleet_core::pattern::Pattern;
 use fleet_core::protocol::{Assignment, Job, Work};
 use fleet_core::steering::Steer;
+use fleet_core::trace::Trace;
 use fleet_git::Workspace;
 use fleet_link::client::Client;
 use fleet_link::ticket::Issuer;
+use fleet_link::trace;
 use tokio::sync::{Mutex, Notify, mpsc};
 use tokio_util::sync::CancellationToken;
+use tracing::{Span, info_span};
 
 pub use self::checkpoint::snapshot;
 pub(crate) use self::signing::place_debug_key;
@@ -73,16 +76,40 @@ pub(crate) enum Start {
 }
 
 impl Attempt {
-    pub(crate) async fn run(self, start: Start) {
-        let (id, mut log) = (self.assignment.attempt, LogUpload::new(&self));
-        self.announce("is under way");
+    pub(crate) async fn run(mut self, start: Start) {
+        let Assignment { attempt: id, task, number, worker, job, trace, .. } = &mut *self.assignment;
+        let (id, purpose, engine) = (*id, job.purpose(), job.engine().clone());
+        let span = match trace {
+            Some(_) => {
+                info_span!("attempt", otel.name = %purpose, otel.kind = "consumer", %task, number, %worker, %engine)
+            }
+            None => Span::none(),
+        };
+        let span = trace::descend(trace, span);
+        tracing::info!(%task, number, "{purpose} is under way");
+
+        let result = self.see_through(start).await;
+        let (Assignment { task, number, .. }, ending) = (&*self.assignment, <&str>::from(&result.ending));
+        tracing::info!(%task, number, %ending, "{purpose} has ended");
+        trace::conclude(&span, ending, result.ending.is_failure());
+        // Nobody listens only when the node is stopping, and then its next start reports this.
+        let _ = self.worker.reports.send(NodeInput::Finished(id, result)).await;
+    }
+
+    async fn see_through(&self, start: Start) -> AttemptResult {
+        let mut log = LogUpload::new(self);
         let result = self.produce(start, &mut log).await.unwrap_or_else(|error| self.unrun(&error).into());
 
-        // Nobody listens only when the node is stopping, and then its next start reports these.
-        let _ = self.worker.reports.send(NodeInput::Uploading(id)).await;
-        let result = self.upload(result, &mut log).await;
-        self.announce("has ended");
-        let _ = self.worker.reports.send(NodeInput::Finished(id, result)).await;
+        let _ = self.worker.reports.send(NodeInput::Uploading(self.assignment.attempt)).await;
+        let _span = self.stage("upload");
+        self.upload(result, &mut log).await
+    }
+
+    /// A span for one step, and its place in the trace. It lasts until it is dropped.
+    fn stage(&self, name: &'static str) -> (Span, Option<Trace>) {
+        let mut place = self.assignment.trace.clone();
+        let span = if place.is_some() { info_span!("stage", otel.name = name) } else { Span::none() };
+        (trace::descend(&mut place, span), place)
     }
 
     fn unrun(&self, error: &Error) -> Ending {
@@ -92,11 +119,6 @@ impl Attempt {
         }
     }
 
-    fn announce(&self, news: &str) {
-        let Assignment { task, number, job, .. } = &*self.assignment;
-        tracing::info!("{} #{number} of {task} {news}", job.purpose());
-    }
-
     async fn produce(&self, start: Start, log: &mut LogUpload) -> Result<AttemptResult, Error> {
         let (ending, mut slot) = match start {
             Start::New(mut slot) => match self.prepare(&mut slot).await? {
@@ -104,18 +126,23 @@ impl Attempt {
                 None => return Ok(Ending::Stopped.into()),
             },
             Start::Prepared(slot) => {
-                let mut supervisor = Supervisor::adopt(&slot.folder).await;
+                let (_span, mut supervisor) = (self.stage("session"), Supervisor::adopt(&slot.folder).await);
+                if let Err(error) = self.write_ticket() {
+                    tracing::warn!(%error, "a session's ticket could not be renewed");
+                }
                 (self.watch(supervisor.as_mut(), &slot, log).await, slot)
             }
             Start::Ended(slot, ending) => (ending, slot),
             Start::Collected(result) => return Ok(result),
         };
+        let _span = self.stage("collect");
         self.close_conversation(&ending).await;
         Ok(self.collect(&mut slot, ending).await)
     }
 
     /// Returns nothing if the attempt was stopped first.
     async fn prepare(&self, slot: &mut Slot) -> Result<Option<Launch>, Error> {
+        let _span = self.stage("prepare");
         fs_err::create_dir_all(self.session.path())?;
         self.session.journal().create(&slot.name, &self.assignment)?;
         let download =
@@ -151,11 +178,16 @@ impl Attempt {
         let materials =
             Materials { text, workspace: &folder, mirror, conversation, secrets, debug_key, prologue };
         let launch = self.worker.launcher.prepare(&self.assignment, &self.session, materials)?;
-        if matches!(self.assignment.job, Job::Work(_)) {
-            let ticket = serde_json::to_vec(&self.worker.tickets.issue(self.assignment.attempt));
-            fs_err::write(self.session.ticket(), ticket.map_err(std::io::Error::from)?)?;
-        }
+        self.write_ticket()?;
         Ok(Some(launch).filter(|_| !self.stop.is_cancelled()))
+    }
+
+    /// It says where the controller is, which may change while the session runs. The sandbox allows only this very file.
+    fn write_ticket(&self) -> std::io::Result<()> {
+        let Job::Work(_) = self.assignment.job else { return Ok(()) };
+        let ticket = serde_json::to_vec(&self.worker.tickets.issue(self.assignment.attempt))?;
+        let is_current = std::fs::read(self.session.ticket()).is_ok_and(|written| written == ticket);
+        if is_current { Ok(()) } else { fs_err::write(self.session.ticket(), ticket) }
     }
 
     fn agent(&self) -> Option<&Work> {
@@ -174,11 +206,13 @@ impl Attempt {
         if self.agent().is_some()
             && let Err(error) = self.worker.conversations.close(self.assignment.attempt, id()).await
         {
-            tracing::warn!("a conversation could not be kept: {error}");
+            tracing::warn!(%error, "a conversation could not be kept");
         }
     }
 
-    async fn start(&self, slot: &mut Slot, launch: Launch, log: &mut LogUpload) -> Result<Ending, Error> {
+    async fn start(&self, slot: &mut Slot, mut launch: Launch, log: &mut LogUpload) -> Result<Ending, Error> {
+        let (_span, place) = self.stage("session");
+        launch.variables.extend(place.map(|place| (Trace::VARIABLE.into(), place.to_string())));
         let mut supervisor = match slot.supervisor.take().filter(Supervisor::is_alive) {
             Some(waiting) => waiting,
             None => Supervisor::spawn(&self.worker.program, &slot.folder)?,
@@ -266,7 +300,7 @@ fn patiently(trouble: &'static str, may_pass: fn(&Error) -> bool) -> impl Fn(&Er
     let told = Once::new();
     move |error| {
         if may_pass(error) && !error.is_known() {
-            told.call_once(|| tracing::warn!("{trouble}, and will be tried until it can: {error}"));
+            told.call_once(|| tracing::warn!(%error, "{trouble}, and will be tried until it can"));
         }
         may_pass(error)
     }

@@ -136,7 +136,7 @@ impl Attempts {
         let session = self.session(attempt);
         self.tasks.spawn(async move {
             if let Err(error) = session.delete().await {
-                tracing::warn!("a finished session's files could not be deleted: {error}");
+                tracing::warn!(%error, "a finished session's files could not be deleted");
             }
         });
     }
@@ -156,7 +156,7 @@ impl Attempts {
             let dry_run = answering.is_some_and(|sweep| sweep.dry_run);
             let freed = Sweeper { worker: &worker, slots: &slots, idle_for, dry_run }.run().await;
             let freed =
-                freed.inspect_err(|error| tracing::warn!("idle workspaces could not be deleted: {error}"));
+                freed.inspect_err(|error| tracing::warn!(%error, "idle workspaces could not be deleted"));
             if let Some(Sweep { id, .. }) = answering {
                 let _ = worker
                     .reports

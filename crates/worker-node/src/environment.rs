@@ -1,10 +1,10 @@
 //! The variables that a session gets. Whatever else the node was started with stays with the node.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fleet_core::engine::Engine;
-use fleet_engines::catalog;
+use fleet_engines::catalog::{self, Entry, Folder};
 use fleet_link::config::Config;
 
 pub(crate) type Variables = BTreeMap<String, String>;
@@ -67,6 +67,38 @@ pub(crate) fn granted(config: &Config, engine: &Engine) -> Variables {
         names.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))).collect();
     variables.extend(config.engines.get(engine).map(|engine| engine.env.clone()).unwrap_or_default());
     variables
+}
+
+/// Those of this process's variables that some session would get.
+pub fn inherited_variables(config: &Config) -> Variables {
+    let config = Config { engines: BTreeMap::new(), ..config.clone() };
+    Engine::BUILT_IN.iter().flat_map(|engine| granted(&config, engine)).collect()
+}
+
+/// The variable or the file that has the engine's login.
+pub fn find_login(config: &Config, engine: &Engine) -> Option<String> {
+    let (entry, variables) = (catalog::entry(engine)?, granted(config, engine));
+    let own = config.engines.get(engine).into_iter().flat_map(|it| it.env.keys().map(String::as_str));
+    let is_key = |name: &&str| name.ends_with("_KEY") || name.ends_with("_TOKEN");
+    let mut keys = entry.variables.iter().copied().chain(own).filter(is_key);
+
+    let mut files = entry.folders.iter().flat_map(|folder| {
+        let logins = folder.logins.iter().chain(folder.settings.iter().filter(|name| **name == ".env"));
+        logins.filter_map(|name| Some(owners_folder(entry, folder, &variables)?.join(name)))
+    });
+    let key = keys.find(|name| variables.get(*name).is_some_and(|value| !value.is_empty()));
+    key.map(String::from).or_else(|| Some(files.find(|file| file.is_file())?.display().to_string()))
+}
+
+/// Folders that are usually one are moved together by the first's variable.
+pub(crate) fn owners_folder(entry: &Entry, folder: &Folder, variables: &Variables) -> Option<PathBuf> {
+    let mut twins =
+        [folder].into_iter().chain(entry.folders.iter().filter(|other| other.usual == folder.usual));
+    let chosen =
+        twins.find_map(|it| variables.get(it.variable)).map(|path| Path::new(path).join(folder.below));
+    chosen
+        .or_else(|| Some(Path::new(variables.get("HOME")?).join(folder.usual)))
+        .filter(|path| path.is_absolute())
 }
 
 /// Leaves alone any that the owner has passed on purpose.

@@ -2,9 +2,10 @@
 
 mod agent;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use fleet_core::attempt::Purpose;
@@ -88,7 +89,11 @@ pub(crate) struct Materials<'a> {
 pub(crate) struct Launcher {
     config: Config,
     engines: BTreeMap<Engine, PathBuf>,
-    base_policy: Policy,
+    home: Home,
+    sandbox: Sandbox,
+    fleet: PathBuf,
+    /// With the private paths that it was made for.
+    base_policy: Mutex<Option<(BTreeSet<PathBuf>, Policy)>>,
     registries: Registries,
     caches: PathBuf,
     /// Has a folder for each engine, where its sessions take turns with its login.
@@ -113,11 +118,20 @@ impl Launcher {
         let registries =
             dirs::home_dir().map(|user| Registries::gather(&user, &home.node(), &config.sandbox.read));
         let registries = registries.transpose()?.unwrap_or_default();
-        let mut base_policy = Policy::base(home, sandbox);
-        base_policy.read.extend([fleet.into(), bin.clone()].into_iter().chain(config.sandbox.read.clone()));
-        base_policy.write.extend(config.sandbox.write.clone());
         let [caches, logins] = ["caches", "logins"].map(|name| home.node().join(name));
-        Ok(Self { config, engines, base_policy, registries, caches, logins, bin })
+        let (home, fleet) = (home.clone(), fleet.into());
+        Ok(Self {
+            config,
+            engines,
+            home,
+            sandbox,
+            fleet,
+            base_policy: Mutex::default(),
+            registries,
+            caches,
+            logins,
+            bin,
+        })
     }
 
     /// Also makes the files and folders that the launch names.
@@ -201,10 +215,25 @@ impl Launcher {
         read: impl IntoIterator<Item = PathBuf>,
         write: impl IntoIterator<Item = PathBuf>,
     ) -> Option<Policy> {
-        let mut policy = self.config.sandbox.enabled.then(|| self.base_policy.clone())?;
+        let mut policy = self.config.sandbox.enabled.then(|| self.base_policy())?;
         policy.read.extend(read);
         policy.write.extend(write);
         Some(policy)
+    }
+
+    /// A backup that has just been written must be hidden from the very next session.
+    fn base_policy(&self) -> Policy {
+        let private = self.home.private_paths().unwrap_or_default();
+        let mut made = self.base_policy.lock().unwrap_or_else(PoisonError::into_inner);
+        made.take_if(|(hidden, _)| *hidden != private);
+        let (_, policy) = made.get_or_insert_with(|| {
+            let (mut policy, chosen) =
+                (Policy::base(&self.home, self.sandbox, &private), &self.config.sandbox);
+            policy.read.extend([&self.fleet, &self.bin].into_iter().chain(&chosen.read).cloned());
+            policy.write.extend(chosen.write.clone());
+            (private, policy)
+        });
+        policy.clone()
     }
 
     fn cache(&self, repo: RepoId, purpose: Purpose) -> PathBuf {

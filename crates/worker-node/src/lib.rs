@@ -3,6 +3,7 @@
 
 mod attempt;
 mod attempts;
+mod awake;
 mod conversations;
 mod environment;
 mod error;
@@ -25,6 +26,8 @@ pub mod supervisor;
 mod sweep;
 
 pub use attempt::snapshot;
+pub use environment::{find_login, inherited_variables};
 pub use error::Error;
-pub use node::{Node, Options, check_requirements};
+pub use node::{Departure, GIT_VERSION, Node, Options, check_requirements};
+pub use profile::{Survey, survey};
 pub use sandbox::support as sandbox_support;

@@ -1,19 +1,22 @@
 //! The shell around [`NodeState`]: feeds it the bus, the clock and finished work, and does what it says.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use fleet_core::engine::Engine;
 use fleet_core::limits;
 use fleet_core::member::{Incarnation, MemberRole, Profile};
 use fleet_core::name::Name;
 use fleet_core::node::{NodeAction, NodeInput, NodeState};
-use fleet_core::protocol::{FromNode, ToNode};
+use fleet_core::protocol::{FromNode, NO_MEMBER, ToNode};
 use fleet_device_agent::DeviceAgent;
 use fleet_link::bus::{self, Arrival};
 use fleet_link::client::Client;
 use fleet_link::config::Config;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
+use fleet_link::ticket::Issuer;
 use fleet_link::{crypto, disk};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Duration, Instant, Interval, MissedTickBehavior, timeout};
@@ -21,18 +24,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Worker;
 use crate::attempts::Attempts;
+use crate::awake::Awake;
 use crate::conversations::Conversations;
 use crate::launch::Launcher;
 use crate::mirrors::Mirrors;
 use crate::{Error, profile, standing};
-use fleet_link::ticket::Issuer;
 
 /// `git repack --geometric` needs it.
-const GIT_VERSION: (u32, u32) = (2, 32);
+pub const GIT_VERSION: (u32, u32) = (2, 32);
 /// How long a removed node waits for its sessions to stop.
 const WIND_DOWN: Duration = Duration::from_secs(15);
-/// Whatever its owner has set.
-const LEAST_FREE: u64 = 16 << 20;
+
 const SWEEP_EVERY: Duration = Duration::from_hours(1);
 
 #[derive(Debug, Clone)]
@@ -52,8 +54,8 @@ pub async fn check_requirements(options: &Options) -> Result<(), Error> {
 pub struct Node {
     pub name: Name,
     pub profile: Profile,
-    /// What the machine's owner should know of its engines.
-    pub remarks: Vec<String>,
+    /// The engines that its owner may expect it to have, and why it doesn't.
+    pub missing: BTreeMap<Engine, String>,
     identity: Identity,
     state: NodeState,
     bus: bus::Sender<FromNode>,
@@ -62,6 +64,15 @@ pub struct Node {
     devices: DeviceAgent,
     attempts: Attempts,
     disk: Disk,
+    awake: Awake,
+}
+
+/// Why a node has stopped working, when nothing is wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Departure {
+    Stopped,
+    /// Its controller has moved or been restored, so it is to start again.
+    Outdated,
 }
 
 struct Disk {
@@ -77,7 +88,7 @@ impl Node {
     pub async fn start(home: &Home, config: Config, options: Options) -> Result<Self, Error> {
         check_requirements(&options).await?;
         let identity = Identity::load(home, MemberRole::Node)?;
-        let profile::Survey { mut profile, engines, remarks } = profile::survey(&config, &options).await;
+        let profile::Survey { mut profile, engines, missing } = profile::survey(&config, &options).await;
 
         let folder = home.node();
         disk::create_private_dir(&folder)?;
@@ -89,7 +100,7 @@ impl Node {
         profile.ticket_key = tickets.public_key();
         let disk = Disk {
             folder: folder.clone(),
-            least_free: LEAST_FREE.max(u64::from(config.min_free_gib.unwrap_or(limits::MIN_FREE_GIB)) << 30),
+            least_free: config.least_free(),
             keep_idle_for: config.keep_idle_for.unwrap_or(limits::KEEP_IDLE_FOR).unsigned_abs(),
             swept: Instant::now(),
         };
@@ -114,7 +125,20 @@ impl Node {
         let (bus, messages) = bus::for_node(&identity).await?;
         let name = identity.membership.name.clone();
         let (inputs, admitted) = (Inputs::new(messages, reported), watch::Sender::new(false));
-        Ok(Self { name, profile, remarks, identity, state, bus, inputs, admitted, devices, attempts, disk })
+        Ok(Self {
+            name,
+            profile,
+            missing,
+            identity,
+            state,
+            bus,
+            inputs,
+            admitted,
+            devices,
+            attempts,
+            disk,
+            awake: Awake::default(),
+        })
     }
 
     /// Whether the controller has admitted this node since the bus last connected.
@@ -123,13 +147,13 @@ impl Node {
     }
 
     /// Works until `stop`, which leaves its sessions running for its next start to adopt.
-    pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
+    pub async fn run(mut self, stop: CancellationToken) -> Result<Departure, Error> {
         let client = self.attempts.worker.client.clone();
-        let dismissal = standing::dismissal(self.identity.clone(), client, self.bus.clone(), self.admitted());
+        let moved = standing::until_moved(self.identity.clone(), client, self.bus.clone(), self.admitted());
         let result = tokio::select! {
-            () = stop.cancelled() => Ok(()),
-            error = dismissal => Err(error),
-            error = self.serve() => Err(error),
+            () = stop.cancelled() => Ok(Departure::Stopped),
+            moved = moved => moved.map(|()| Departure::Outdated),
+            ended = self.serve() => ended.map(|()| Departure::Outdated),
         };
         if matches!(result, Err(Error::ShutOut(_))) {
             let _ = timeout(WIND_DOWN, self.attempts.stop_all()).await;
@@ -137,18 +161,16 @@ impl Node {
         result
     }
 
-    async fn serve(&mut self) -> Error {
-        loop {
-            if let Err(error) = self.step().await {
-                return error;
-            }
-        }
+    async fn serve(&mut self) -> Result<(), Error> {
+        while self.step().await?.is_continue() {}
+        Ok(())
     }
 
-    async fn step(&mut self) -> Result<(), Error> {
+    async fn step(&mut self) -> Result<ControlFlow<()>, Error> {
         let input = self.inputs.next().await?;
         if matches!(input, NodeInput::Tick | NodeInput::Connected) {
             self.attempts.tidy();
+            self.awake.want(self.state.is_working());
         }
         if matches!(input, NodeInput::Connected) {
             self.admitted.send_replace(false);
@@ -159,7 +181,7 @@ impl Node {
         let inputs = is_due.then(|| self.mind_disk()).into_iter().chain([input]);
         for action in inputs.flat_map(|input| self.state.handle(input)).collect::<Vec<_>>() {
             match action {
-                NodeAction::Send(message) => self.bus.send(self.identity.membership.id, &message).await,
+                NodeAction::Send(message) => self.bus.send(self.identity.membership.id, message).await,
                 NodeAction::Start(assignment) => self.attempts.start(assignment),
                 NodeAction::Stop(attempt) => self.attempts.stop(attempt),
                 NodeAction::Steer { attempt, place, steer } => self.attempts.steer(attempt, place, steer),
@@ -174,9 +196,11 @@ impl Node {
                 NodeAction::Errand { id, errand } => self.devices.run_errand(id, errand),
                 NodeAction::Admitted => _ = self.admitted.send_replace(true),
                 NodeAction::Quit { reason } => return Err(Error::Refused(reason)),
+                NodeAction::Leave => return Err(Error::ShutOut(NO_MEMBER.into())),
+                NodeAction::StartAgain => return Ok(ControlFlow::Break(())),
             }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 
     fn mind_disk(&mut self) -> NodeInput {

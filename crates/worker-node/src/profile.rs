@@ -8,10 +8,8 @@ use std::time::Duration;
 
 use fleet_core::engine::Engine;
 use fleet_core::member::{Profile, Sandbox};
-
 use fleet_link::config::Config;
 use futures_util::future::join_all;
-
 use tokio::process::Command;
 
 use crate::environment::Variables;
@@ -31,16 +29,16 @@ const TOOLCHAINS: &[(&str, &str, &str)] = &[
     ("rust", "rustc", "--version"),
 ];
 
-pub(crate) struct Survey {
-    pub(crate) profile: Profile,
+pub struct Survey {
+    pub profile: Profile,
     /// The program of each engine that starts.
-    pub(crate) engines: BTreeMap<Engine, PathBuf>,
-    /// Why each of the others doesn't, and whatever else the machine's owner should know of them.
-    pub(crate) remarks: Vec<String>,
+    pub engines: BTreeMap<Engine, PathBuf>,
+    /// Why each of the others doesn't, if the machine's owner may expect it to.
+    pub missing: BTreeMap<Engine, String>,
 }
 
-pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
-    let (mut engines, mut remarks) = (BTreeMap::new(), Vec::new());
+pub async fn survey(config: &Config, options: &Options) -> Survey {
+    let (mut engines, mut missing) = (BTreeMap::new(), BTreeMap::new());
     let (os, arch) = (std::env::consts::OS.to_owned(), std::env::consts::ARCH.to_owned());
     let mut labels = BTreeMap::from([("os".into(), os.clone()), ("arch".into(), arch.clone())]);
 
@@ -55,9 +53,10 @@ pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
                 // Few have them all.
                 Err(None) if engine != Engine::default() && !config.engines.contains_key(&engine) => {}
                 Err(None) => {
-                    remarks.push(format!("no {engine}: {} was not found", command(config, &engine).display()))
+                    let reason = format!("{} was not found", command(config, &engine).display());
+                    missing.insert(engine, reason);
                 }
-                Err(Some(reason)) => remarks.push(format!("no {engine}: {reason}")),
+                Err(Some(reason)) => _ = missing.insert(engine, reason),
             }
         }
         labels.extend(found);
@@ -80,7 +79,7 @@ pub(crate) async fn survey(config: &Config, options: &Options) -> Survey {
         sandbox: if config.sandbox.enabled { sandbox::support(config.sandbox.abi) } else { Sandbox::Off },
         ..Profile::default()
     };
-    Survey { profile, engines, remarks }
+    Survey { profile, engines, missing }
 }
 
 fn command<'a>(config: &'a Config, engine: &'a Engine) -> &'a Path {

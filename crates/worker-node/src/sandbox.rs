@@ -97,14 +97,14 @@ pub(crate) struct Policy {
 
 impl Policy {
     /// What holds for every session on this node.
-    pub(crate) fn base(home: &Home, sandbox: Sandbox) -> Self {
+    pub(crate) fn base(home: &Home, sandbox: Sandbox, private: &BTreeSet<PathBuf>) -> Self {
         let user = dirs::home_dir();
         let credentials = user.iter().flat_map(|user| CREDENTIALS.iter().map(|path| user.join(path)));
         let fleet = [home.path().into(), "/dev".into()].into_iter().chain(Home::default_path());
         let folders = Engine::BUILT_IN.iter().filter_map(catalog::entry).flat_map(|entry| entry.folders);
         let moved = folders.filter(|it| !it.logins.is_empty() || it.below.is_empty());
         let moved = moved.filter_map(|it| Some(PathBuf::from(std::env::var_os(it.variable)?).join(it.below)));
-        let hidden = credentials.chain(fleet).chain(moved);
+        let hidden = credentials.chain(fleet).chain(moved).chain(private.iter().cloned());
         Self {
             partly_open: partly_open(&hidden.map(|path| resolve(&path)).collect()),
             read: Vec::new(),

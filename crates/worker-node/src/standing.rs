@@ -11,41 +11,52 @@ use tonic::Code;
 
 use crate::Error;
 
-/// Keeps the certificate fresh, and returns once the controller will have no more to do with this node.
-pub(crate) async fn dismissal(
+/// Keeps the certificate fresh. It returns once the controller or its bus has moved, and fails once the controller will have no
+/// more to do with this node.
+pub(crate) async fn until_moved(
     identity: Identity,
     client: Client,
     bus: bus::Sender<FromNode>,
     admitted: watch::Receiver<bool>,
-) -> Error {
+) -> Result<(), Error> {
     let mut was_away = false;
     loop {
         sleep(limits::HEARTBEAT).await;
+        if identity.is_outdated() {
+            return Ok(());
+        }
         let trouble = match certificate::keep_fresh(&identity).await {
             Ok(()) if bus.is_connected() && *admitted.borrow() => None,
-            Ok(()) => Some(client.hub().ping(()).await.err().map(fleet_link::Error::Call)),
-            Err(error) => Some(Some(error)),
+            Ok(()) => match identity.locate(&client).await {
+                Ok(now) if now.membership != identity.membership => return Ok(now.save()?),
+                Ok(_) => Some(off_the_bus(&identity).into()),
+                Err(error) => Some(explain(error)?),
+            },
+            Err(error) => Some(explain(error)?),
         };
-        match trouble.map(explain).transpose() {
-            Err(error) => return error,
-            Ok(Some(trouble)) if !std::mem::replace(&mut was_away, true) => {
+        match trouble {
+            Some(trouble) if !std::mem::replace(&mut was_away, true) => {
                 tracing::warn!("{trouble}; sessions carry on, and this machine keeps trying");
             }
-            Ok(None) if std::mem::take(&mut was_away) => tracing::info!("connected to the controller"),
-            Ok(_) => {}
+            None if std::mem::take(&mut was_away) => tracing::info!("connected to the controller"),
+            _ => {}
         }
     }
 }
 
-/// Why the node isn't admitted, if that may pass.
-fn explain(failure: Option<fleet_link::Error>) -> Result<String, Error> {
-    match failure {
-        None => Ok("the controller answers, but its bus port doesn't".into()),
-        Some(fleet_link::Error::Call(status)) => match status.code() {
-            Code::Unauthenticated => Err(Error::ShutOut(status.message().into())),
-            client::MISMATCH => Err(Error::Refused(status.message().into())),
-            _ => Ok(client::outage(&status)),
-        },
-        Some(error) => Ok(error.to_string()),
+fn off_the_bus(identity: &Identity) -> &'static str {
+    match identity.membership.cluster {
+        None => "the controller answers, but its bus port doesn't",
+        Some(_) => "the controller answers, but not over the NATS cluster, which may lack the latest rights",
+    }
+}
+
+/// Why the controller can't be asked, if that may pass.
+fn explain(failure: fleet_link::Error) -> Result<String, Error> {
+    let fleet_link::Error::Call(status) = failure else { return Ok(failure.to_string()) };
+    match status.code() {
+        Code::Unauthenticated => Err(Error::ShutOut(status.message().into())),
+        client::MISMATCH => Err(Error::Refused(status.message().into())),
+        _ => Ok(client::outage(&status)),
     }
 }

@@ -38,6 +38,8 @@ impl Cast {
         lost.run(&["login", &home.run(&["invite", "--operator"])]);
         home.run(&["operator", "remove", text(&home.json(&["operator", "list"])[1]["name"])]);
 
+        home.run(&["observer", "add", "board", "board"]);
+
         Checkout::added(&home, &[], &[]);
         write(&home.folder().join("notes"), "Attached.");
         let gate = Gate::new(&mini, "gate");
@@ -58,6 +60,8 @@ impl Cast {
             serde_json::from_slice(&fs_err::read(file).expect("no ticket")).expect("not JSON");
         let (nobody, forged) =
             (Outsider::nobody(&self.home), format!("{}.{}", self.attempt(), "00".repeat(64)));
+        let mut observer = nobody.clone();
+        observer.folder = Some(self.home.folder().join("board"));
         vec![
             ("nobody", nobody.clone(), None),
             ("forger", nobody.clone(), Some(forged)),
@@ -66,6 +70,7 @@ impl Cast {
             ("other-node", Outsider::of(&self.attic, "node"), None),
             ("removed-node", Outsider::of(&self.gone, "node"), None),
             ("removed-operator", Outsider::of(&self.lost, "operator"), None),
+            ("observer", observer, None),
             ("operator", Outsider::of(&self.home, "operator"), None),
         ]
     }
@@ -113,7 +118,7 @@ async fn every_rpc_is_open_to_just_those_that_it_is_for() {
                 "fleet.v1.Enrolment" => true,
                 "fleet.v1.Sessions" => caller == "session",
                 "fleet.v1.Uploads" => ["node", "other-node"].contains(&caller),
-                "fleet.v1.Hub" | "grpc.health.v1.Health" => {
+                "fleet.v1.Hub" | "fleet.v1.Membership" | "grpc.health.v1.Health" => {
                     ["node", "other-node", "operator"].contains(&caller)
                 }
                 _ => caller == "operator",
@@ -163,7 +168,7 @@ async fn a_node_reaches_only_what_its_own_attempts_need_and_only_while_they_last
 }
 
 #[tokio::test]
-async fn only_a_node_gets_on_the_bus_and_it_has_only_its_own_subjects() {
+async fn only_nodes_and_observers_get_on_the_bus_and_each_has_only_its_own_subjects() {
     require!(Need::NatsServer);
     let cast = Cast::new();
     let ids =
@@ -182,7 +187,7 @@ async fn only_a_node_gets_on_the_bus_and_it_has_only_its_own_subjects() {
 
     for (caller, outsider, _) in cast.callers() {
         let connected = outsider.bus().await;
-        assert_eq!(connected.is_ok(), ["node", "other-node"].contains(&caller), "{caller}");
+        assert_eq!(connected.is_ok(), ["node", "other-node", "observer"].contains(&caller), "{caller}");
         let Ok((client, mut events)) = connected else { continue };
 
         let mut allowed = Vec::new();
@@ -199,6 +204,10 @@ async fn only_a_node_gets_on_the_bus_and_it_has_only_its_own_subjects() {
             }
             let acts = ["Publish", "Subscription"].map(|act| format!("{act} to \"{subject}\""));
             allowed.extend(acts.into_iter().filter(|act| !complaints.contains(act)));
+        }
+        if caller == "observer" {
+            assert_eq!(allowed, [r#"Subscription to "_INBOX.x""#]);
+            continue;
         }
         let id = outsider.id();
         assert_eq!(

@@ -63,6 +63,18 @@ impl Outsider {
         self.endpoint().connect_lazy()
     }
 
+    pub async fn on_cluster(&self) -> Result<async_nats::Client, ConnectError> {
+        let (cluster, folder) = (&self.membership["cluster"], self.authority.with_file_name(""));
+        let options = ConnectOptions::with_user_and_password(
+            text(&cluster["user"]).into(),
+            text(&cluster["password"]).into(),
+        );
+        options
+            .add_root_certificates(folder.join("cluster-authority.pem"))
+            .connect(text(&cluster["servers"][0]))
+            .await
+    }
+
     /// A client, and what befalls its connection.
     pub async fn bus(&self) -> Result<(async_nats::Client, mpsc::Receiver<Event>), ConnectError> {
         let (tell, events) = mpsc::channel(64);

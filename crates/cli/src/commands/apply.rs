@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use fleet_core::text::some_of;
 use fleet_link::enrol::host_name;
+use fleet_link::trace;
 use fleet_proto::applied::Fate;
 use fleet_proto::{Applied, ApplyReply, ApplyRequest, SubmitRequest, TaskSummary};
+use tracing::info_span;
 
 use super::{graph, wait};
 use crate::failure::{Exit, Failure};
@@ -14,6 +16,7 @@ use crate::here::Here;
 use crate::operator;
 use crate::output::{Cell, DIM, count, note, print_as, safe, title, warn};
 use crate::plan::{Plan, PlanFile, Planned};
+use crate::telemetry::Telemetry;
 
 const WARNINGS_SHOWN: usize = 10;
 
@@ -66,8 +69,10 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
         again: args.again,
         dry_run: args.dry_run,
     };
-    let reply =
-        client.fleet().apply(request).await.map_err(|status| file.explain(status, &places))?.into_inner();
+    let (place, span) = Telemetry::for_command(|| info_span!("fleet apply", otel.kind = "client"));
+    let reply = client.fleet().apply(trace::request(request, place)).await;
+    drop(span);
+    let reply = reply.map_err(|status| file.explain(status, &places))?.into_inner();
 
     print_as(json, &reply, |reply| describe(reply, args.dry_run))?;
     name_overlaps(&reply);

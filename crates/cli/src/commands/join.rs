@@ -8,11 +8,13 @@ use fleet_link::home::Home;
 use fleet_link::identity::Identity;
 use fleet_link::token;
 
-use crate::failure::Failure;
+use super::service;
+use crate::failure::{Exit, Failure};
 use crate::machine::{self, NodeArgs, Remembered};
+use crate::telemetry::Telemetry;
 
 pub(super) const NEXT: &str = "\
-Ready. Leave this running; after a stop, `fleet up` starts it again.
+Ready. Leave this running; after a stop, `fleet up` starts it again, and `fleet service install` does so at every boot.
 `fleet status` on the controller shows this machine.
 ";
 
@@ -25,16 +27,23 @@ pub(crate) struct Args {
 }
 
 /// All that can fail on this machine is tried before the invitation is spent.
-pub(crate) async fn run(args: Args) -> Result<(), Failure> {
+pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     let (token, home) = (token::decode(&args.token)?, Home::from_env()?);
-    let _lock = home.lock()?;
+    let lock = home.lock()?;
     let (config, settings) = (Config::load(&home)?, Remembered::load(&home, &args.node)?);
     refuse_second_identity(&home, MemberRole::Node, "start it with `fleet up`").await?;
     fleet_worker_node::check_requirements(&settings.node_options()).await?;
+    if args.node.service {
+        service::check(&home)?;
+    }
 
     enrol(&home, token, MemberRole::Node, Wish::new(args.node.name)).await?;
     settings.save(&home)?;
-    crate::log_to_stderr();
+    if args.node.service {
+        drop(lock);
+        return service::install(&home).await.map(|()| Exit::Success);
+    }
+    let _telemetry = Telemetry::for_machine(&home, json);
     machine::run_node(&home, config, &settings, &machine::stop_signal()?, NEXT).await
 }
 

@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use fleet_core::rejection::Rejection;
+use fleet_link::trace;
 use fleet_proto::SubmitRequest;
+use tracing::info_span;
 
 use super::{logs, wait};
 use crate::failure::{Exit, Failure};
 use crate::here::Here;
 use crate::options::{Identity, Options, Uploads};
 use crate::output::{note, print_as, warn};
+use crate::telemetry::Telemetry;
 use crate::{operator, read};
 
 #[derive(clap::Args)]
@@ -34,6 +37,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     let Args { goal, options, identity: Identity { repo, no_repo, branch, key }, .. } = args;
+    let (place, span) = Telemetry::for_command(|| info_span!("fleet run", otel.kind = "client"));
     let client = operator::connect().await?;
     let goal = match options.goal_from_file(Path::new(""))? {
         Some(goal) => goal,
@@ -56,7 +60,8 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
         here.share(&client).await?;
     }
 
-    let reply = client.fleet().submit(request).await?.into_inner();
+    let reply = client.fleet().submit(trace::request(request, place)).await?.into_inner();
+    drop(span);
     print_as(json, &reply, |reply| format!("{}\n", reply.id))?;
     reply.warning.iter().for_each(warn);
     if reply.existed {

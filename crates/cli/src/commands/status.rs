@@ -42,7 +42,7 @@ fn attention(concerns: &[Concern]) -> String {
             Some(Subject::Device(name)) => {
                 [Cell::new(DIM, "phone"), Cell::new(BOLD, name), Cell::plain(""), reason]
             }
-            None => [Cell::plain(""), Cell::plain(""), Cell::plain(""), reason],
+            None => [Cell::new(DIM, "fleet"), Cell::plain(""), Cell::plain(""), reason],
         }
     });
     let more = concerns.len().saturating_sub(CONCERNS_SHOWN);

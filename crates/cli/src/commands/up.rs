@@ -2,17 +2,19 @@
 
 use std::net::SocketAddr;
 
-use fleet_controller::{Controller, DEFAULT_LISTEN, Options, Ports};
+use fleet_controller::{Controller, DEFAULT_LISTEN, Nats, Options, Ports, rights_file};
 use fleet_core::member::MemberRole;
 use fleet_core::rejection::Rejection;
 use fleet_link::config::Config;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
 
-use crate::failure::Failure;
+use super::service;
+use crate::failure::{Exit, Failure};
 use crate::machine::{self, NodeArgs, Remembered};
 use crate::output::{Cell, DIM, note, section, table, warn};
 use crate::parse;
+use crate::telemetry::Telemetry;
 
 const NEXT: &str = "\
 Ready. Leave this running, and in another terminal:
@@ -20,6 +22,8 @@ Ready. Leave this running, and in another terminal:
   fleet repo add .    to add a repository
   fleet run \"GOAL\"    to start a task
   fleet status        to see it all
+To have it run in the background and at boot, stop it and run `fleet service install`.
+
 ";
 
 #[derive(clap::Args)]
@@ -33,28 +37,44 @@ pub(crate) struct Args {
     advertise: Option<String>,
     #[command(flatten)]
     node: NodeArgs,
+    /// A service manager runs it
+    #[arg(long, hide = true)]
+    pub(super) supervised: bool,
 }
 
-pub(crate) async fn run(args: Args) -> Result<(), Failure> {
-    let home = Home::from_env()?;
+pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
+    let (home, is_service) = (Home::from_env()?, args.node.service);
+    if !is_service {
+        return start(&home, args, json).await;
+    }
+    service::check(&home)?;
+    start(&home, args, json).await?;
+    service::install(&home).await.map(|()| Exit::Success)
+}
+
+/// For a service, it returns once the machine is set up.
+async fn start(home: &Home, args: Args, json: bool) -> Result<Exit, Failure> {
     let _lock = home.lock()?;
-    let (config, settings) = (Config::load(&home)?, Remembered::load(&home, &args.node)?);
-    crate::log_to_stderr();
+    let _telemetry = Telemetry::for_machine(home, json);
+    let (config, settings) = (Config::load(home)?, Remembered::load(home, &args.node)?);
 
     if home.controller().exists() {
-        return control(&home, config, settings, args).await;
+        return control(home, config, settings, args).await;
     }
-    if let Some(identity) = Identity::find(&home, MemberRole::Node)? {
-        return rejoin(&home, config, settings, args, identity).await;
+    if let Some(identity) = Identity::find(home, MemberRole::Node)? {
+        return rejoin(home, config, settings, args, identity).await;
     }
-    if Identity::find(&home, MemberRole::Operator)?.is_some() {
+    if args.supervised {
+        return Err(Failure::new(format!("{} belongs to no fleet", home.path().display())));
+    }
+    if Identity::find(home, MemberRole::Operator)?.is_some() {
         let hint =
             "make it a worker with `fleet join TOKEN`, or set another FLEET_HOME to found a second fleet";
         return Err(
             Failure::new(format!("{} is logged in to a fleet elsewhere", home.path().display())).hint(hint)
         );
     }
-    control(&home, config, settings, args).await
+    control(home, config, settings, args).await
 }
 
 async fn rejoin(
@@ -63,7 +83,7 @@ async fn rejoin(
     settings: Remembered,
     args: Args,
     identity: Identity,
-) -> Result<(), Failure> {
+) -> Result<Exit, Failure> {
     let name = identity.membership.name;
     if let Some(other) = args.node.name.filter(|other| *other != name) {
         return Err(Rejection::Renaming { from: name, to: other }.into());
@@ -72,35 +92,57 @@ async fn rejoin(
         warn("this machine is a worker and listens on nothing, so --listen and --advertise are ignored");
     }
     settings.save(home)?;
+    if args.node.service {
+        return Ok(Exit::Success);
+    }
     machine::run_node(home, config, &settings, &machine::stop_signal()?, super::join::NEXT).await
 }
 
-async fn control(home: &Home, config: Config, mut settings: Remembered, args: Args) -> Result<(), Failure> {
+async fn control(home: &Home, config: Config, mut settings: Remembered, args: Args) -> Result<Exit, Failure> {
     let ports = bind(&settings, args.listen)?;
     (settings.listen, settings.bus_port) = (Some(ports.api), Some(ports.bus.port()));
     settings.advertise = args.advertise.or(settings.advertise);
-    let listening = format!("{}, and the bus on port {}", ports.api, ports.bus.port());
+    let (listening, bus_port) = (ports.api, ports.bus.port());
 
     let stop = machine::stop_signal()?;
     let options = Options { ports, advertise: settings.advertise.clone(), name: args.node.name };
     let Some(started) = stop.run_until_cancelled(Controller::start(home, &config, options)).await else {
-        return Ok(());
+        return Ok(Exit::Success);
     };
     let controller = started?;
     settings.save(home)?;
 
+    let [listening, bus] = match &controller.nats {
+        Nats::Own(program) => [
+            ("listening", format!("{listening}, and the bus on port {bus_port}")),
+            ("nats-server", program.to_string()),
+        ],
+        Nats::Cluster(cluster) => [
+            ("listening", listening.to_string()),
+            (
+                "nats cluster",
+                format!("{}, which needs {}", cluster.servers.join(", "), rights_file(home).display()),
+            ),
+        ],
+    };
+
     let found = [
         ("folder", home.path().display().to_string()),
-        ("listening", listening),
+        listening,
         ("reached at", controller.address.hosts.join(", ")),
-        ("nats-server", format!("{} ({})", controller.nats_version, controller.nats_program.display())),
+        bus,
         ("git", controller.git_version.clone()),
     ];
     let found = table("  ", found.map(|(key, value)| [Cell::new(DIM, key), Cell::plain(value)]));
     note(section("Controller", &found).unwrap_or_default());
 
+    if args.node.service {
+        stop.cancel();
+        return Ok(controller.run(stop).await.map(|()| Exit::Success)?);
+    }
     let controlling = async { Ok(controller.run(stop.clone()).await?) };
-    tokio::try_join!(controlling, machine::run_node(home, config, &settings, &stop, NEXT)).map(drop)
+    tokio::try_join!(controlling, machine::run_node(home, config, &settings, &stop, NEXT))
+        .map(|((), exit)| exit)
 }
 
 /// Enrolled machines know the ports, so those are kept unless another is named.

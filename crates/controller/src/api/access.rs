@@ -14,7 +14,8 @@ use fleet_link::ticket::Claim;
 use http_body_util::BodyExt;
 use tonic::Request;
 use tonic::body::Body;
-use tonic::codegen::http;
+use tonic::codegen::http::header::CONTENT_TYPE;
+use tonic::codegen::http::{self, HeaderValue, StatusCode};
 use tonic::service::Routes;
 use tower::ServiceExt;
 
@@ -31,8 +32,16 @@ enum Audience {
     Sessions,
     Nodes,
     Operators,
+    /// The operator in the controller's own folder.
+    Owner,
+    /// Nodes and operators.
     Members,
+    /// Observers and operators.
+    Readers,
 }
+
+/// The one path that isn't gRPC.
+const METRICS: &str = "/metrics";
 
 /// Each service, who may call it, and the methods that they may call.
 const TABLE: &[(&str, Audience, &str)] = &[
@@ -43,6 +52,7 @@ const TABLE: &[(&str, Audience, &str)] = &[
         "Ping Context List Comment Subtask Cancel PutBlob Publish Install WaitInstalls UseDevice",
     ),
     ("fleet.v1.Uploads", Audience::Nodes, "GetSecrets AppendLog PutWork ConfirmInstall AnswerErrand"),
+    ("fleet.v1.Membership", Audience::Members, "Locate Examine"),
     ("fleet.v1.Hub", Audience::Members, "Ping PutBlob GetBlob Fetch"),
     (
         "fleet.v1.Fleet",
@@ -51,14 +61,19 @@ const TABLE: &[(&str, Audience, &str)] = &[
          Logs Wait Comment Say HandOff Block Unblock Approve Reject Retry Cancel \
          GetUsage SetSecret ListSecrets RemoveSecret AddRole GetRole ListRoles RemoveRole Hold Invite RemoveWorker \
          ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck ListRefs Push Timeline Gc AddDevice \
-         GetDevice RemoveDevice PairDevice UseDevice Install WaitInstalls GetDebugKey SetDebugKey",
+         GetDevice RemoveDevice PairDevice UseDevice Install WaitInstalls GetDebugKey SetDebugKey \
+         AddObserver ListObservers RemoveObserver Export PushExport",
     ),
+    ("fleet.v1.Fleet", Audience::Owner, "Backup"),
     ("grpc.health.v1.Health", Audience::Members, "Check Watch"),
     ("grpc.reflection.v1.ServerReflection", Audience::Operators, "ServerReflectionInfo"),
     ("grpc.reflection.v1alpha.ServerReflection", Audience::Operators, "ServerReflectionInfo"),
 ];
 
 fn audience(path: &str) -> Option<Audience> {
+    if path == METRICS {
+        return Some(Audience::Readers);
+    }
     let (service, method) = path.strip_prefix('/')?.split_once('/')?;
     let lists = |methods: &str| methods.split(' ').any(|listed| listed == method);
     TABLE
@@ -73,6 +88,7 @@ enum Caller {
     Stranger(IpAddr),
     Session(AttemptId),
     Node(MemberId),
+    Observer(MemberId),
     Operator,
 }
 
@@ -80,7 +96,7 @@ impl Caller {
     fn calls_at_once(&self) -> usize {
         match self {
             Self::Stranger(_) | Self::Node(_) => 64,
-            Self::Session(_) => 16,
+            Self::Session(_) | Self::Observer(_) => 16,
             Self::Operator => usize::MAX,
         }
     }
@@ -101,12 +117,27 @@ impl Guard {
     pub(super) async fn call(&self, request: http::Request<Body>) -> http::Response<Body> {
         let (mut head, body) = request.into_parts();
         let seat = match self.admit(&mut head).await {
+            admitted if head.uri.path() == METRICS => return self.metrics(admitted).await,
             Ok(seat) => seat,
             Err(refusal) => return tonic::Status::from(refusal).into_http(),
         };
         let Ok(response) = self.routes.clone().oneshot(http::Request::from_parts(head, body)).await;
         // A call lasts as long as its answer's stream.
         response.map(|body| Body::new(body.map_frame(move |frame| (frame, &seat).0)))
+    }
+
+    async fn metrics(&self, admitted: Result<Seat, Error>) -> http::Response<Body> {
+        let (status, text) = match admitted {
+            Ok(_seat) => match self.api.scrape().await {
+                Ok(page) => (StatusCode::OK, page),
+                Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
+            },
+            Err(refusal) => (StatusCode::FORBIDDEN, format!("{refusal}\n")),
+        };
+        let mut response = http::Response::new(Body::new(text));
+        *response.status_mut() = status;
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(prometheus::TEXT_FORMAT));
+        response
     }
 
     /// Notes in the request who is calling.
@@ -128,7 +159,11 @@ impl Guard {
                 let member = self.api.member(peer.certified.ok_or(Error::NoCertificate)?)?;
                 let caller = match (member.role, audience) {
                     (MemberRole::Node, Audience::Nodes | Audience::Members) => Caller::Node(member.id),
-                    (MemberRole::Operator, Audience::Operators | Audience::Members) => Caller::Operator,
+                    (MemberRole::Observer, Audience::Readers) => Caller::Observer(member.id),
+                    (MemberRole::Operator, Audience::Owner) if !member.founder => {
+                        return Err(Error::NotOwner);
+                    }
+                    (MemberRole::Operator, audience) if audience != Audience::Nodes => Caller::Operator,
                     (role, _) => return Err(Error::WrongRole(role)),
                 };
                 request.extensions.insert(member);
@@ -149,6 +184,10 @@ pub(super) fn address<T>(request: &Request<T>) -> Result<IpAddr, Error> {
 }
 
 pub(super) fn session<T>(request: &Request<T>) -> Result<Session, Error> {
+    noted(request)
+}
+
+pub(super) fn member<T>(request: &Request<T>) -> Result<Member, Error> {
     noted(request)
 }
 

@@ -25,8 +25,8 @@ use crate::state::Roster;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKES_AT_ONCE: usize = 1024;
-/// Of one node, and of one address for callers that are no member. A worker's sessions are among those.
-const NODE_CONNECTIONS: usize = 16;
+/// Of one node or observer, and of one address for callers that are no member. A worker's sessions are among those.
+const MEMBER_CONNECTIONS: usize = 16;
 const STRANGER_CONNECTIONS: usize = 512;
 /// Long enough for an operator who removes itself to hear that it has.
 const FAREWELL: Duration = Duration::from_millis(250);
@@ -69,7 +69,7 @@ async fn next(listener: &TcpListener) -> TcpStream {
     loop {
         match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
             Ok(stream) => return stream,
-            Err(error) => tracing::warn!("a connection could not be accepted: {error}"),
+            Err(error) => tracing::warn!(%error, "a connection could not be accepted"),
         }
         sleep(Duration::from_millis(100)).await;
     }
@@ -86,7 +86,7 @@ impl Door {
         let member = certified.and_then(|id| Some((id, self.roster.borrow().get(&id)?.role)));
         let (seat, removal) = match member {
             Some((id, role)) => {
-                let most = if role == MemberRole::Node { NODE_CONNECTIONS } else { usize::MAX };
+                let most = if role == MemberRole::Operator { usize::MAX } else { MEMBER_CONNECTIONS };
                 (self.members.take(id, most)?, removal(id, self.roster.clone()).boxed())
             }
             None => (strangers_seat, std::future::pending().boxed()),

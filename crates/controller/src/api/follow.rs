@@ -26,11 +26,15 @@ impl Api {
             None => self.archive.read(|history| history.last_event()).await?,
         };
 
-        let mut response = Response::new(replies(|out| self.send_events(epoch, after, out)));
+        let mut response = Response::new(self.events(epoch, after));
         if let Ok(cursor) = cursor(epoch, after).parse() {
             response.metadata_mut().insert(pb::CURSOR_KEY, cursor);
         }
         Ok(response)
+    }
+
+    pub(super) fn events(self: Arc<Self>, epoch: Epoch, after: u64) -> Replies<pb::Event> {
+        replies(|out| self.send_events(epoch, after, out))
     }
 
     async fn send_events(
@@ -110,7 +114,7 @@ fn cursor(epoch: Epoch, seq: u64) -> String {
     format!("{epoch}.{seq}")
 }
 
-fn parse_cursor(text: &str, epoch: Epoch) -> Result<u64, Error> {
+pub(super) fn parse_cursor(text: &str, epoch: Epoch) -> Result<u64, Error> {
     if text == "0" {
         return Ok(0);
     }

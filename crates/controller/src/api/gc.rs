@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleet_core::Fleet;
 use fleet_core::actor::Actor;
 use fleet_core::attempt::{checkpoint_ref, work_ref};
 use fleet_core::hash::CommitId;
@@ -16,6 +15,7 @@ use fleet_core::id::RepoId;
 use fleet_core::input::Input;
 use fleet_core::protocol::Sweep;
 use fleet_core::retention::Verdict;
+use fleet_core::{Fleet, limits};
 use fleet_link::{crypto, disk};
 use fleet_proto as pb;
 use jiff::{SignedDuration, Timestamp};
@@ -38,8 +38,8 @@ impl Api {
     pub(crate) async fn collect_daily(self: Arc<Self>) -> Result<(), Error> {
         tokio::time::sleep(FIRST_AFTER).await;
         loop {
-            if let Err(error) = self.collect(self.keep_for, false).await {
-                tracing::warn!("old files could not be deleted: {error}");
+            if let Err(error) = self.collect(self.keep_for(), false).await {
+                tracing::warn!(%error, "old files could not be deleted");
             }
             tokio::time::sleep(DAY).await;
         }
@@ -51,7 +51,7 @@ impl Api {
             Sweep { id: u32::from_ne_bytes(crypto::random()), idle_for: age, dry_run: request.dry_run };
         self.state.decide(by, Input::Sweep(sweep)).await?;
         let mut uses =
-            self.collect(age.map_or(self.keep_for, |age| age.unsigned_abs()), request.dry_run).await?;
+            self.collect(age.map_or(self.keep_for(), |age| age.unsigned_abs()), request.dry_run).await?;
 
         let answers = move |fleet: &Fleet| {
             let online = fleet.nodes().filter(|node| node.is_online());
@@ -77,13 +77,19 @@ impl Api {
         Ok(pb::GcReply { uses, silent })
     }
 
+    fn keep_for(&self) -> Duration {
+        self.config.keep_for.unwrap_or(limits::KEEP_FOR).unsigned_abs()
+    }
+
     async fn collect(&self, age: Duration, dry_run: bool) -> Result<Vec<pb::DiskUse>, Error> {
+        let turn = self.clean_up.clone().lock_owned().await;
         let verdict = self.judge(age).await?;
         let logs: Vec<_> = verdict.old_logs.iter().map(|attempt| self.logs.path(*attempt)).collect();
         let (log_folder, blob_folder) = (self.logs.folder().to_owned(), self.blobs.folder().to_owned());
         let hub = self.prune_hub(&verdict, dry_run).await?;
 
         blocking(move || {
+            let _turn = turn;
             let blobs = fs_err::read_dir(&blob_folder)?.flatten().map(|entry| entry.path()).filter(|path| {
                 let digest = path.file_name().and_then(|name| name.to_str()?.parse().ok());
                 let is_old = |digest| verdict.old_blobs.contains(&digest) && disk::is_older(path, age);

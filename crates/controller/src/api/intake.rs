@@ -15,6 +15,7 @@ use fleet_core::role::Role;
 
 use fleet_core::spec::{Goal, Options, TaskSpec};
 use fleet_core::text::{Text, headline};
+use fleet_core::trace::Trace;
 use fleet_link::crypto::sha256;
 use fleet_link::transfer;
 use fleet_proto as pb;
@@ -36,7 +37,11 @@ impl<'a> Intake<'a> {
         Self { api, roles: HashMap::new(), long_texts: HashMap::new(), attachments: Vec::new() }
     }
 
-    pub(super) async fn draft(&mut self, mut request: pb::SubmitRequest) -> Result<Draft, Error> {
+    pub(super) async fn draft(
+        &mut self,
+        mut request: pb::SubmitRequest,
+        trace: Option<Trace>,
+    ) -> Result<Draft, Error> {
         let repo = under("repo", parse_one(&request.repo))?;
         let goal = self.goal(std::mem::take(&mut request.goal))?;
         let options = self.options(&request, repo.as_ref()).await?;
@@ -47,7 +52,7 @@ impl<'a> Intake<'a> {
             spec = spec.continuing(&earlier);
             after.extend(earlier.may_yet_be_done().then(|| earlier.id.to_string()));
         }
-        Ok(Draft { repo, branch, key: request.key, after, spec: spec.with(options) })
+        Ok(Draft { repo, branch, key: request.key, after, spec: spec.with(options), trace })
     }
 
     pub(super) fn goal(&mut self, text: String) -> Result<Goal, Error> {

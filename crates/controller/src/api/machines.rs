@@ -11,6 +11,7 @@ use fleet_core::member::{Member, MemberRole};
 use fleet_core::rejection::Rejection;
 use fleet_link::certificate::Claims;
 use fleet_link::crypto::{random, random_id, sha256};
+use fleet_link::identity::certified_name;
 use fleet_link::{tailscale, tls, token};
 use fleet_proto as pb;
 use jiff::tz::Offset;
@@ -92,8 +93,15 @@ impl Api {
             name: name.unwrap_or(request.name),
             certificate_pem: certificate.pem(),
             authority_pem: self.authority.pem.clone(),
-            bus_port: self.address.bus_port.into(),
+            bus: Some(self.locate(id, role)),
         })
+    }
+
+    /// An operator has no rights on the bus.
+    pub(super) fn locate(&self, id: MemberId, role: MemberRole) -> pb::Bus {
+        let logins = self.logins.as_ref().filter(|_| role != MemberRole::Operator);
+        let cluster = logins.map(|logins| logins.of(&certified_name(id, role)).into());
+        pb::Bus { port: self.address.bus_port.into(), cluster }
     }
 
     /// The members in the controller's own folder never lapse, since nobody could invite them back.
@@ -115,13 +123,17 @@ impl Api {
         self.state.roster().borrow().get(&id).cloned().ok_or(Error::Removed)
     }
 
-    pub(super) fn list_operators(&self) -> pb::Operators {
+    /// In the order of their names.
+    pub(super) fn members(&self, role: MemberRole) -> Vec<Member> {
         let roster = self.state.roster().borrow().clone();
-        let operators = roster.values().filter(|member| member.role == MemberRole::Operator);
-        let mut operators: Vec<_> =
-            operators.map(|it| pb::Operator { name: it.name.to_string(), founder: it.founder }).collect();
-        operators.sort_by(|one, other| one.name.cmp(&other.name));
-        pb::Operators { operators }
+        let mut members: Vec<_> = roster.values().filter(|member| member.role == role).cloned().collect();
+        members.sort_by(|one, other| one.name.cmp(&other.name));
+        members
+    }
+
+    pub(super) fn list_operators(&self) -> pb::Operators {
+        let describe = |it: Member| pb::Operator { name: it.name.to_string(), founder: it.founder };
+        pb::Operators { operators: self.members(MemberRole::Operator).into_iter().map(describe).collect() }
     }
 
     pub(super) async fn remove_operator(&self, by: Actor, request: pb::NameRequest) -> Result<(), Error> {
@@ -131,14 +143,16 @@ impl Api {
     pub(super) async fn remove_worker(&self, by: Actor, request: pb::NameRequest) -> Result<(), Error> {
         let name = request.name.parse()?;
         self.state.decide(by, Input::RemoveWorker { name }).await?;
-
-        let is_it = |member: &Member| member.role == MemberRole::Node && member.name.as_str() == request.name;
-        self.bus_has(|roster| !roster.values().any(is_it)).await;
+        self.bus_lacks(MemberRole::Node, &request.name).await;
         Ok(())
     }
 
+    pub(super) async fn bus_lacks(&self, role: MemberRole, name: &str) {
+        self.bus_has(|roster| !roster.values().any(|it| it.role == role && it.name.as_str() == name)).await;
+    }
+
     /// Waits for the bus to take up a change. If it is down, it takes it up when it starts.
-    async fn bus_has(&self, change: impl FnMut(&Roster) -> bool) {
+    pub(super) async fn bus_has(&self, change: impl FnMut(&Roster) -> bool) {
         let mut on_bus = self.on_bus.clone();
         let _ = tokio::time::timeout(BUS_TIMEOUT, on_bus.wait_for(change)).await;
     }

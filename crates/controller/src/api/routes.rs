@@ -1,19 +1,19 @@
 //! Leads each RPC to its handler.
 
+mod nodes;
 mod sessions;
 
 use std::sync::Arc;
 
 use fleet_core::input::Command;
+use fleet_link::trace;
 use fleet_proto as pb;
 use fleet_proto::enrolment_server::Enrolment;
 use fleet_proto::fleet_server::Fleet;
-use fleet_proto::hub_server::Hub;
-use fleet_proto::uploads_server::Uploads;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Api;
-use super::access::{address, if_node, node, operator};
+use super::access::{address, operator};
 use super::streams::{Replies, replies};
 use crate::Error;
 use crate::store::Scope;
@@ -41,6 +41,7 @@ impl Enrolment for Routes {
 #[tonic::async_trait]
 impl Fleet for Routes {
     type WatchStream = Replies<pb::Event>;
+    type BackupStream = Replies<pb::Chunk>;
     type DiffStream = Replies<pb::Chunk>;
     type ListStream = Replies<pb::TaskPage>;
     type LogsStream = Replies<pb::LogChunk>;
@@ -55,11 +56,11 @@ impl Fleet for Routes {
     }
 
     async fn submit(&self, request: Request<pb::SubmitRequest>) -> Reply<pb::SubmitReply> {
-        reply(self.0.submit(operator(&request)?, request.into_inner()).await)
+        reply(self.0.submit(operator(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
     async fn apply(&self, request: Request<pb::ApplyRequest>) -> Reply<pb::ApplyReply> {
-        reply(self.0.apply(operator(&request)?, request.into_inner()).await)
+        reply(self.0.apply(operator(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
     async fn edit(&self, request: Request<pb::EditRequest>) -> Reply<pb::TaskSummary> {
@@ -187,6 +188,30 @@ impl Fleet for Routes {
         reply(self.0.remove_operator(operator(&request)?, request.into_inner()).await)
     }
 
+    async fn add_observer(&self, request: Request<pb::AddObserverRequest>) -> Reply<pb::AddObserverReply> {
+        reply(self.0.add_observer(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn list_observers(&self, _: Request<()>) -> Reply<pb::Observers> {
+        Ok(Response::new(self.0.list_observers()))
+    }
+
+    async fn remove_observer(&self, request: Request<pb::NameRequest>) -> Reply<()> {
+        reply(self.0.remove_observer(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn backup(&self, _: Request<()>) -> Reply<Self::BackupStream> {
+        Ok(Response::new(self.0.clone().backup()))
+    }
+
+    async fn export(&self, _: Request<()>) -> Reply<pb::ExportReply> {
+        reply(self.0.export().await)
+    }
+
+    async fn push_export(&self, _: Request<()>) -> Reply<pb::PushExportReply> {
+        reply(self.0.push_export().await)
+    }
+
     async fn add_repo(&self, request: Request<Streaming<pb::AddRepoPart>>) -> Reply<pb::Repo> {
         reply(self.0.add_repo(operator(&request)?, request.into_inner()).await)
     }
@@ -257,53 +282,5 @@ impl Fleet for Routes {
 
     async fn set_debug_key(&self, request: Request<pb::SetDebugKeyRequest>) -> Reply<pb::DebugKey> {
         reply(self.0.set_debug_key(operator(&request)?, request.into_inner()).await)
-    }
-}
-
-#[tonic::async_trait]
-impl Hub for Routes {
-    type GetBlobStream = Replies<pb::Chunk>;
-    type FetchStream = Replies<pb::Chunk>;
-
-    async fn ping(&self, _: Request<()>) -> Reply<()> {
-        Ok(Response::new(()))
-    }
-
-    async fn put_blob(&self, request: Request<Streaming<pb::BlobPart>>) -> Reply<()> {
-        reply(self.0.put_blob(if_node(&request)?, request.into_inner()).await)
-    }
-
-    async fn get_blob(&self, request: Request<pb::BlobRequest>) -> Reply<Self::GetBlobStream> {
-        reply(self.0.get_blob(if_node(&request)?, request.into_inner()).await)
-    }
-
-    async fn fetch(&self, request: Request<pb::FetchRequest>) -> Reply<Self::FetchStream> {
-        reply(self.0.fetch(if_node(&request)?, request.into_inner()).await)
-    }
-}
-
-#[tonic::async_trait]
-impl Uploads for Routes {
-    async fn confirm_install(
-        &self,
-        request: Request<pb::ConfirmInstallRequest>,
-    ) -> Reply<pb::ConfirmInstallReply> {
-        reply(self.0.confirm_install(node(&request)?, request.into_inner()).await)
-    }
-
-    async fn answer_errand(&self, request: Request<Streaming<pb::ErrandAnswer>>) -> Reply<()> {
-        reply(self.0.answer_errand(request.into_inner()).await)
-    }
-
-    async fn get_secrets(&self, request: Request<pb::SecretsRequest>) -> Reply<pb::Secrets> {
-        reply(self.0.get_secrets(node(&request)?, request.into_inner()).await)
-    }
-
-    async fn append_log(&self, request: Request<pb::AppendLogRequest>) -> Reply<pb::AppendLogReply> {
-        reply(self.0.append_log(node(&request)?, request.into_inner()).await)
-    }
-
-    async fn put_work(&self, request: Request<Streaming<pb::WorkPart>>) -> Reply<()> {
-        reply(self.0.put_work(node(&request)?, request.into_inner()).await)
     }
 }

@@ -1,10 +1,11 @@
 //! The whole fleet at a glance. Its cost doesn't depend on how many tasks have finished.
 
 use fleet_core::delivery::DeliveryState;
+use fleet_core::member::{Member, MemberRole};
 use fleet_core::task::Status;
-use fleet_core::{Concern, Fleet, Subject};
-use fleet_proto as pb;
-use fleet_proto::concern;
+use fleet_core::{Chore, Concern, Fleet, Subject};
+use fleet_link::disk;
+use fleet_proto::{self as pb, concern, to_timestamp};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Api, view};
@@ -53,6 +54,27 @@ impl Api {
             })
             .await
     }
+
+    pub(super) async fn examine(&self, member: Member) -> Result<pb::Examination, Error> {
+        let mut status = self.status().await?;
+        if member.role == MemberRole::Node {
+            status = share_of(member.name.as_str(), status);
+        }
+        Ok(pb::Examination { time: Some(to_timestamp(Timestamp::now())), status: Some(status) })
+    }
+
+    pub(super) async fn scrape(&self) -> Result<String, Error> {
+        Ok(self.metrics.render(&self.status().await?, disk::free(&self.home.controller())?)?)
+    }
+}
+
+/// What is about a node and the phones that it reaches.
+fn share_of(node: &str, status: pb::FleetStatus) -> pb::FleetStatus {
+    let pb::FleetStatus { mut workers, mut devices, mut attention, paused, .. } = status;
+    workers.retain(|worker| worker.name == node);
+    devices.retain(|device| device.via == node);
+    attention.retain(|it| matches!(&it.subject, Some(concern::Subject::Worker(name)) if name == node));
+    pb::FleetStatus { workers, devices, attention, paused, ..Default::default() }
 }
 
 fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
@@ -63,6 +85,7 @@ fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
         tasks: fleet.counts().iter().map(|(status, count)| (status.to_string(), *count)).collect(),
         attention,
         paused: fleet.is_paused(),
+        last_backup: fleet.chore(Chore::Backup).done.map(to_timestamp),
     };
     status.workers.sort_by(|a, b| a.name.cmp(&b.name));
     status.repos.sort_by(|a, b| a.name.cmp(&b.name));
@@ -71,9 +94,10 @@ fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
 
 fn describe(fleet: &Fleet, Concern { subject, reason }: &Concern) -> pb::Concern {
     let subject = match subject {
-        Subject::Task(task) => concern::Subject::Task(view::task(fleet, task)),
-        Subject::Worker(name) => concern::Subject::Worker(name.to_string()),
-        Subject::Device(name) => concern::Subject::Device(name.to_string()),
+        Subject::Task(task) => Some(concern::Subject::Task(view::task(fleet, task))),
+        Subject::Worker(name) => Some(concern::Subject::Worker(name.to_string())),
+        Subject::Device(name) => Some(concern::Subject::Device(name.to_string())),
+        Subject::Fleet => None,
     };
-    pb::Concern { subject: Some(subject), reason: view::first_line(reason) }
+    pb::Concern { subject, reason: view::first_line(reason) }
 }

@@ -5,11 +5,14 @@ use fleet_core::input::{Edit, Input};
 use fleet_core::plan::{Applied, Fate, Fingerprint, Plan};
 use fleet_core::rejection::{Kind, Rejection};
 use fleet_core::spec::Field;
+use fleet_core::trace::Trace;
 use fleet_core::{Fleet, limits};
 use fleet_link::crypto::{Hasher, sha256};
+use fleet_link::trace::descend;
 use fleet_proto as pb;
 use prost::Message;
 use strum::VariantNames;
+use tracing::info_span;
 
 use super::intake::Intake;
 use super::{Api, view};
@@ -20,17 +23,25 @@ impl Api {
     pub(super) async fn submit(
         &self,
         by: Actor,
+        mut trace: Option<Trace>,
         request: pb::SubmitRequest,
     ) -> Result<pb::SubmitReply, Error> {
+        let _span = descend(&mut trace, info_span!("submit", otel.kind = "server"));
         let mut intake = Intake::new(self);
-        let draft = intake.draft(request).await?;
+        let draft = intake.draft(request, trace).await?;
         intake.store().await?;
         self.state.decide_then(by, Input::Submit(Box::new(draft)), |_, applied| receipt(applied)).await
     }
 
-    pub(super) async fn apply(&self, by: Actor, request: pb::ApplyRequest) -> Result<pb::ApplyReply, Error> {
+    pub(super) async fn apply(
+        &self,
+        by: Actor,
+        mut trace: Option<Trace>,
+        request: pb::ApplyRequest,
+    ) -> Result<pb::ApplyReply, Error> {
+        let _span = descend(&mut trace, info_span!("apply", otel.kind = "server"));
         let (mut intake, dry_run) = (Intake::new(self), request.dry_run);
-        let plan = take_in(request, &mut intake).await?;
+        let plan = take_in(request, trace, &mut intake).await?;
         let sketches: Vec<_> =
             plan.tasks.iter().filter(|_| dry_run).map(|(draft, _)| view::draft(draft)).collect();
         if !dry_run {
@@ -103,7 +114,11 @@ pub(super) fn receipt(applied: Vec<Applied>) -> pb::SubmitReply {
     applied.into_iter().next().map(describe).unwrap_or_default()
 }
 
-async fn take_in(request: pb::ApplyRequest, intake: &mut Intake<'_>) -> Result<Plan, Error> {
+async fn take_in(
+    request: pb::ApplyRequest,
+    trace: Option<Trace>,
+    intake: &mut Intake<'_>,
+) -> Result<Plan, Error> {
     let pb::ApplyRequest { tasks: requests, spec, source, again, dry_run } = request;
     if requests.len() > limits::PLAN_TASKS {
         return Err(Rejection::PlanSize { count: requests.len() }.into());
@@ -115,7 +130,7 @@ async fn take_in(request: pb::ApplyRequest, intake: &mut Intake<'_>) -> Result<P
     let (mut tasks, mut whole) = (Vec::new(), Hasher::default());
     for (place, request) in requests.into_iter().enumerate() {
         let print = fingerprint(&request);
-        let mut draft = intake.draft(request).await.map_err(|error| error.at(place))?;
+        let mut draft = intake.draft(request, trace.clone()).await.map_err(|error| error.at(place))?;
         draft.spec.purpose.clone_from(&purpose);
         whole.update(&print.whole.0);
         tasks.push((draft, print));

@@ -1,5 +1,6 @@
 //! Finds `nats-server`, or gets it through the system's package manager with no root and no system service.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -14,31 +15,51 @@ use crate::Error;
 const NAME: &str = "nats-server";
 const OLDEST: (u32, u32) = (2, 9);
 
-/// The program and its version.
-pub(crate) async fn find_or_fetch(home: &Home, config: &Config) -> Result<(PathBuf, String), Error> {
-    let fetched = home.path().join("tools").join(NAME);
-    let program = match config.nats_server.clone().or_else(|| find(&fetched)) {
-        Some(program) => program,
-        None => fetch(home, &fetched).await.map_err(Error::NoBus)?,
-    };
-
-    let answer = run(Command::new(&program).arg("--version")).await.map_err(Error::Bus)?;
-    let version = answer.trim().rsplit('v').next().unwrap_or_default().to_owned();
-    if major_minor(&version) < OLDEST {
-        return Err(Error::Bus(format!(
-            "{} says that its version is {:?}",
-            program.display(),
-            answer.trim()
-        )));
-    }
-    Ok((program, version))
+#[derive(Debug)]
+pub struct Program {
+    pub(super) path: PathBuf,
+    version: String,
 }
 
-/// Debian puts it in `/usr/sbin`, which is not on a user's PATH.
-fn find(fetched: &Path) -> Option<PathBuf> {
-    [Path::new(NAME), &Path::new("/usr/sbin").join(NAME), fetched]
-        .into_iter()
-        .find_map(|it| which::which(it).ok())
+impl Program {
+    /// Debian puts it in `/usr/sbin`, which is not on a user's PATH.
+    pub async fn find(home: &Home, config: &Config) -> Result<Option<Self>, Error> {
+        let places = [NAME.into(), Path::new("/usr/sbin").join(NAME), fetched(home)];
+        match config.nats_server.clone().or_else(|| places.iter().find_map(|it| which::which(it).ok())) {
+            Some(path) => Self::at(path).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) async fn find_or_fetch(home: &Home, config: &Config) -> Result<Self, Error> {
+        match Self::find(home, config).await? {
+            Some(program) => Ok(program),
+            None => Self::at(fetch(home, &fetched(home)).await.map_err(Error::NoBus)?).await,
+        }
+    }
+
+    async fn at(path: PathBuf) -> Result<Self, Error> {
+        let answer = run(Command::new(&path).arg("--version")).await.map_err(Error::Bus)?;
+        let version = answer.trim().rsplit('v').next().unwrap_or_default().to_owned();
+        if major_minor(&version) < OLDEST {
+            return Err(Error::Bus(format!(
+                "{} says that its version is {:?}",
+                path.display(),
+                answer.trim()
+            )));
+        }
+        Ok(Self { path, version })
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.version, self.path.display())
+    }
+}
+
+fn fetched(home: &Home) -> PathBuf {
+    home.path().join("tools").join(NAME)
 }
 
 async fn fetch(home: &Home, destination: &Path) -> Result<PathBuf, String> {
@@ -80,7 +101,7 @@ fn keep(unpacked: &Path, destination: &Path) -> std::io::Result<()> {
     fs_err::rename(unpacked, destination)
 }
 
-async fn run(command: &mut Command) -> Result<String, String> {
+pub(super) async fn run(command: &mut Command) -> Result<String, String> {
     let name = command.as_std().get_program().to_string_lossy().into_owned();
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
     let output = output.map_err(|error| format!("{name} won't start: {error}"))?;

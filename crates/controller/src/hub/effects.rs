@@ -44,10 +44,9 @@ impl Hub {
                 match self.advance(&target, new, reads_rules).await {
                     Ok(rules) => return Input::Moved { target, tip: new, rules },
                     // The move is already promised, so there is no giving up.
-                    Err(error) => tracing::error!(
-                        "{} could not be moved, and will be tried again: {error}",
-                        target.branch
-                    ),
+                    Err(error) => {
+                        tracing::error!(%error, branch = %target.branch, "a branch could not be moved, and will be tried again")
+                    }
                 }
                 tokio::time::sleep(RETRY_MOVE).await;
             },

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use fleet_core::attempt::Attempt;
 use fleet_core::delivery::Delivery;
-use fleet_core::event::Event;
+use fleet_core::event::{Event, EventKind};
 use fleet_core::id::{AttemptId, DeliveryId, RepoId, TaskId};
 use fleet_core::name::Name;
 use fleet_core::repo::Landed;
@@ -150,6 +150,11 @@ impl History<'_> {
 
     pub(crate) fn last_event(self) -> Result<u64> {
         self.0.query_row("SELECT ifnull(max(seq), 0) FROM events", [], |row| row.get(0))
+    }
+
+    pub(crate) fn last_event_before_restore(self) -> Result<u64> {
+        let sql = "SELECT ifnull(max(seq) - 1, 0) FROM events WHERE record ->> 'kind' = ?";
+        self.0.query_row(sql, [<&str>::from(EventKind::FleetRestored)], |row| row.get(0))
     }
 
     pub(crate) fn events_after(self, seq: u64, limit: usize) -> Result<Vec<(u64, Event)>> {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fleet_core::Snapshot;
 use fleet_core::id::Epoch;
 use fleet_core::task::Status;
-use fleet_link::crypto::random_id;
+use fleet_core::{Fleet, Settings, Snapshot};
+use fleet_link::crypto::{random, random_id};
+use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::de::DeserializeOwned;
 use strum::VariantArray;
@@ -17,8 +18,21 @@ const LAST_SEQ: &str =
     "SELECT max(ifnull((SELECT max(seq) FROM tasks), 0), ifnull((SELECT max(seq) FROM deliveries), 0))";
 
 impl Store {
-    /// Commits the start of a new term, and returns the state that it starts from.
-    pub(crate) fn start_term(&mut self) -> Result<Snapshot, Error> {
+    /// Commits the start of a new term, and returns the fleet as it then stands.
+    pub(crate) fn load(&mut self, settings: Settings) -> Result<Fleet, Error> {
+        let (snapshot, past) = (self.start_term()?, self.begin()?);
+        let fleet = Fleet::restore(snapshot, settings, u64::from_ne_bytes(random()), Timestamp::now(), &past);
+        past.commit()?;
+        Ok(fleet)
+    }
+
+    pub(crate) fn start_epoch(&self) -> Result<(), Error> {
+        let epoch: Epoch = random_id();
+        self.connection.execute("UPDATE fleet SET epoch = ?, term = 0", [epoch.to_string()])?;
+        Ok(())
+    }
+
+    pub(super) fn start_term(&mut self) -> Result<Snapshot, Error> {
         let db = self.connection.transaction()?;
         let first: Epoch = random_id();
         db.execute(

@@ -158,6 +158,7 @@ impl Fleet {
             secrets: attempt.secrets.clone(),
             debug_key: attempt.debug_key,
             job,
+            trace: task.trace.clone(),
         };
         self.order(attempt.node, Order::Start(Box::new(assignment)));
     }

@@ -105,7 +105,7 @@ impl Fleet {
         Ok(())
     }
 
-    fn hold_back(&mut self, task: &Task, words: &str) {
+    pub(super) fn hold_back(&mut self, task: &Task, words: &str) {
         self.say(task.id, MessageKind::Block, words);
         self.stop(task, Outcome::Blocked, "a person blocked its task");
         self.record_about(task, EventKind::TaskBlocked, headline(words));

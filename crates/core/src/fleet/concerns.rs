@@ -20,6 +20,7 @@ pub enum Subject<'a> {
     Task(&'a Task),
     Worker(&'a Name),
     Device(&'a Name),
+    Fleet,
 }
 
 impl Fleet {
@@ -74,7 +75,8 @@ impl Fleet {
             .chain(full)
             .chain(logins)
             .chain(unfunded.take(1))
-            .chain(asking);
+            .chain(asking)
+            .chain(self.failed_chores().map(|reason| (Subject::Fleet, reason)));
         all.map(|(subject, reason)| Concern { subject, reason }).collect()
     }
 }

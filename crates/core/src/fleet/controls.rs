@@ -1,12 +1,12 @@
 //! Pausing the fleet and draining workers. Neither touches what is already running.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::budgets::Day;
 use super::quotas::Pause;
-use super::{Fleet, Node};
+use super::{Chore, ChoreRecord, Fleet, Node};
 use crate::decision::Change;
 use crate::event::EventKind;
 use crate::hash::Digest;
@@ -24,6 +24,8 @@ pub struct Controls {
     #[serde(default)]
     pub(super) day: Day,
     pub(super) debug_key: Option<Digest>,
+    #[serde(default)]
+    pub(super) chores: BTreeMap<Chore, ChoreRecord>,
 }
 
 impl Fleet {

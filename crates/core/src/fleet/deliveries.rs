@@ -60,6 +60,7 @@ impl Fleet {
             since,
             interruptions: 0,
             withdrawn: None,
+            trace: source.and_then(|it| self.tasks.get(&it.task)?.trace.clone()),
         };
 
         match delivery.attempt().filter(|attempt| self.attempts.contains_key(attempt)) {
@@ -140,9 +141,14 @@ impl Fleet {
     fn send_install(&mut self, node: MemberId, id: DeliveryId) {
         let Some(delivery) = self.delivery(id) else { return };
         let Ok(record) = self.device_named(&delivery.device) else { return };
-        let (device, build, launches) =
-            (record.device.clone(), delivery.build.clone(), delivery.launch != Launch::Never);
-        self.order(node, Order::Install(Install { delivery: id, device, build, launches }));
+        let install = Install {
+            delivery: id,
+            device: record.device.clone(),
+            build: delivery.build.clone(),
+            launches: delivery.launch != Launch::Never,
+            trace: delivery.trace.clone(),
+        };
+        self.order(node, Order::Install(install));
     }
 
     pub(super) fn note_transfer(&mut self, from: MemberId, id: DeliveryId, transfer: Transfer) {

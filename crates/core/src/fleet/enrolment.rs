@@ -74,7 +74,7 @@ impl Fleet {
         Ok(())
     }
 
-    pub(super) fn founder(&self, role: MemberRole) -> Option<&Member> {
+    pub fn founder(&self, role: MemberRole) -> Option<&Member> {
         self.members().find(|member| member.founder && member.role == role)
     }
 
@@ -106,22 +106,43 @@ impl Fleet {
 
     /// Any open invitation may be one that it made, so all are void.
     pub(super) fn remove_operator(&mut self, name: &Name) -> Result<(), Rejection> {
-        let operators = || self.members().filter(|member| member.role == MemberRole::Operator);
-        let unknown =
-            || Rejection::unknown(Kind::Operator, name.as_str(), operators().map(|it| it.name.as_str()));
-        let &Member { id, founder, .. } =
-            operators().find(|member| member.name == *name).ok_or_else(unknown)?;
+        let &Member { id, founder, .. } = self.member_named(MemberRole::Operator, Kind::Operator, name)?;
         if founder {
             return Err(Rejection::RemovingFounder(name.clone()));
         }
 
+        self.void_invitations();
+        self.record(EventKind::OperatorRemoved, name, "");
+        self.expel(id);
+        Ok(())
+    }
+
+    pub(super) fn void_invitations(&mut self) {
         let open = self.invitations.values().filter(|it| !it.spent && it.expires > self.now);
         for invitation in open.cloned().collect::<Vec<_>>() {
             self.keep_invitation(Invitation { expires: Timestamp::UNIX_EPOCH, ..invitation });
         }
-        self.record(EventKind::OperatorRemoved, name, "");
+    }
+
+    pub(super) fn add_observer(&mut self, id: MemberId, name: Name) -> Result<(), Rejection> {
+        if self.member_named(MemberRole::Observer, Kind::Observer, &name).is_ok() {
+            return Err(Rejection::NameTaken { kind: Kind::Observer, name });
+        }
+        self.admit(Member { id, name, role: MemberRole::Observer, founder: false });
+        Ok(())
+    }
+
+    pub(super) fn remove_observer(&mut self, name: &Name) -> Result<(), Rejection> {
+        let id = self.member_named(MemberRole::Observer, Kind::Observer, name)?.id;
+        self.record(EventKind::ObserverRemoved, name, "");
         self.expel(id);
         Ok(())
+    }
+
+    fn member_named(&self, role: MemberRole, kind: Kind, name: &Name) -> Result<&Member, Rejection> {
+        let members = || self.members().filter(|member| member.role == role);
+        let unknown = || Rejection::unknown(kind, name.as_str(), members().map(|it| it.name.as_str()));
+        members().find(|member| member.name == *name).ok_or_else(unknown)
     }
 
     fn expel(&mut self, id: MemberId) {

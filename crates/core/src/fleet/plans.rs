@@ -170,10 +170,7 @@ impl Fleet {
             let Applied { id, fate, after, .. } = applied[place].clone();
             match fate {
                 Fate::Created => {
-                    self.add_task(
-                        Task { key: draft.key, after, ..self.new_task(id, seq, draft.spec, target) },
-                        past,
-                    );
+                    self.add_task(Task { after, ..self.task_from(draft, id, seq, target) }, past)
                 }
                 Fate::Changed => self.change(id, draft.spec, after, past),
                 Fate::Unchanged | Fate::Dropped => {}

@@ -236,7 +236,7 @@ impl Fleet {
         report: &Report,
     ) -> Result<(), Box<Order>> {
         let refuse = |reason: &str| Err(Box::new(Order::Refuse { reason: reason.into() }));
-        let Some(node) = self.nodes.get(&id) else { return refuse("it was removed from the fleet") };
+        let Some(node) = self.nodes.get(&id) else { return Err(Box::new(Order::Dismiss)) };
         if let Report::Hello { version, .. } = report
             && let Err(mismatch) = check_version(*version)
         {
@@ -247,6 +247,10 @@ impl Fleet {
             return refuse(&format!("it has more than {} slots", limits::SLOTS));
         }
 
+        // What it has handed in may have gone to the controller that this one was restored in place of.
+        if matches!(report, Report::Hello { heard: Some(order), .. } if order.epoch != self.stamp.epoch) {
+            return Err(Box::new(Order::Identify));
+        }
         if node.incarnation() == Some(incarnation) {
             return Ok(());
         }

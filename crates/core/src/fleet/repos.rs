@@ -11,6 +11,10 @@ use crate::rejection::{Kind, Rejection};
 use crate::repo::{Branch, Intent, Repo, Target};
 
 impl Fleet {
+    pub fn branches(&self) -> impl Iterator<Item = &Branch> {
+        self.lanes.values().map(|lane| &lane.branch)
+    }
+
     pub fn repos(&self) -> impl Iterator<Item = &Repo> {
         self.repos.values()
     }

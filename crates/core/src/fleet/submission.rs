@@ -41,7 +41,7 @@ impl Fleet {
         let (id, seq) = (self.ids.next(), self.next_seq());
         let warning = self.warning(&draft.spec);
         self.decision.applied.push(Applied { warning, ..Applied::new(id, Fate::Created, after.clone()) });
-        self.add_task(Task { key: draft.key, after, ..self.new_task(id, seq, draft.spec, target) }, past);
+        self.add_task(Task { after, ..self.task_from(draft, id, seq, target) }, past);
         Ok(())
     }
 
@@ -145,6 +145,10 @@ impl Fleet {
         self.hindrance(&Demand::for_work(spec))
     }
 
+    pub(super) fn task_from(&self, draft: Draft, id: TaskId, seq: u64, target: Option<Target>) -> Task {
+        Task { key: draft.key, trace: draft.trace, ..self.new_task(id, seq, draft.spec, target) }
+    }
+
     pub(super) fn new_task(&self, id: TaskId, seq: u64, spec: TaskSpec, target: Option<Target>) -> Task {
         Task {
             id,
@@ -172,6 +176,7 @@ impl Fleet {
             session: None,
             stopped: None,
             starts_afresh: false,
+            trace: None,
         }
     }
 

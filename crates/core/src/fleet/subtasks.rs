@@ -59,7 +59,8 @@ impl Fleet {
         self.decision.applied.push(Applied { warning, ..Applied::new(id, Fate::Created, after.clone()) });
 
         let (seq, origin) = (self.next_seq(), Some(Origin { creator: creator.id, root, depth }));
-        self.add_task(Task { after, origin, ..self.new_task(id, seq, spec, creator.target.clone()) }, past);
+        let task = self.new_task(id, seq, spec, creator.target.clone());
+        self.add_task(Task { after, origin, trace: creator.trace.clone(), ..task }, past);
         if tree.held.is_some() {
             self.as_fleet(|fleet| fleet.hold_subtask(id));
         } else if let Some(excess) = excess {

@@ -100,7 +100,7 @@ fn removed_worker_loses_its_work_at_once_and_is_told_to_quit() {
     let late = sim.work(&[]);
     sim.end_attempt(first, late);
     sim.restart_controller();
-    assert_eq!(sim.machine("a").quit.as_deref(), Some("it was removed from the fleet"));
+    assert_eq!(sim.machine("a").quit.as_deref(), Some("this machine has been removed from the fleet"));
     assert_eq!((names(&sim), sim.landed()), (vec!["b"], vec![]));
 }
 

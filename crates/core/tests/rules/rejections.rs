@@ -27,8 +27,14 @@ fn refuse(sim: &mut Sim, input: Input) -> Rejection {
 
 #[track_caller]
 fn refuse_task(repo: Option<&str>, change: impl FnOnce(&mut TaskSpec)) -> Rejection {
-    let draft =
-        Draft { repo: repo.map(parse), branch: None, key: None, after: Vec::new(), spec: spec(change) };
+    let draft = Draft {
+        repo: repo.map(parse),
+        branch: None,
+        key: None,
+        after: Vec::new(),
+        spec: spec(change),
+        trace: None,
+    };
     refuse(&mut fleet(), Input::Submit(Box::new(draft)))
 }
 

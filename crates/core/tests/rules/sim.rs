@@ -270,6 +270,15 @@ impl Sim {
         }
     }
 
+    /// Puts a copy of an earlier store in the place of the controller's. No machine has reconnected yet.
+    pub fn restore(&mut self, backup: &Store) {
+        self.store = backup.clone();
+        (self.store.epoch, self.store.term) = (self.serial, 0);
+        self.kill_and_start_controller();
+        self.commit(Actor::Fleet, Input::Restored { taken: self.now }).expect("a restore is never refused");
+        self.kill_and_start_controller();
+    }
+
     /// Restarts the controller and every machine.
     pub fn restart_everything(&mut self) {
         self.kill_and_start_controller();

@@ -8,7 +8,6 @@ mod anthropic;
 mod google;
 mod openai;
 mod script;
-mod server;
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -17,7 +16,8 @@ use serde_json::Value;
 
 use script::Script;
 pub use script::Step;
-use server::Server;
+
+use crate::server::Server;
 
 /// A running model server. It stops when dropped.
 pub struct Model {

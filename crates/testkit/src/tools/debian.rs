@@ -9,9 +9,10 @@ use tempfile::TempDir;
 
 use crate::command::run;
 
-/// Packages always come from this release: the recipes name its libraries, and later ones run its programs.
+/// Packages come from this release: the recipes name its libraries, and later ones run its programs.
 pub(super) const RELEASE: &str = "bookworm";
 pub(super) const BACKPORTS: &str = "bookworm-backports";
+pub(super) const NEXT_RELEASE: &str = "trixie";
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 

@@ -23,8 +23,12 @@ const STAMP: &str = ".recipe";
 /// A program from outside the project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
-    /// The NATS server.
+    /// The NATS server, at the oldest version that Fleet takes.
     NatsServer,
+    /// A later one.
+    NewerNatsServer,
+    /// The monitoring server, with `promtool` beside it.
+    Prometheus,
     /// Android's debug daemon, with the rest of what runs on the test phone.
     Adbd,
     /// `aapt`, with `smali`, `zipalign`, `apksigner` and the framework's resources. Java is not included.
@@ -40,9 +44,17 @@ pub enum Tool {
 impl Tool {
     /// Every tool.
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::NatsServer, Self::Adbd, Self::ApkTools, Self::Grpcurl, Self::GitLfs]
-            .into_iter()
-            .chain(Agent::ALL.map(Self::Agent))
+        [
+            Self::NatsServer,
+            Self::NewerNatsServer,
+            Self::Prometheus,
+            Self::Adbd,
+            Self::ApkTools,
+            Self::Grpcurl,
+            Self::GitLfs,
+        ]
+        .into_iter()
+        .chain(Agent::ALL.map(Self::Agent))
     }
 
     /// The program's path. Panics if it is missing, which [`require!`](crate::require) rules out.
@@ -81,6 +93,8 @@ impl Tool {
     fn recipe(self) -> Recipe {
         match self {
             Self::NatsServer => recipe::NATS_SERVER,
+            Self::NewerNatsServer => recipe::NEWER_NATS_SERVER,
+            Self::Prometheus => recipe::PROMETHEUS,
             Self::Adbd => recipe::ADBD,
             Self::ApkTools => recipe::APK_TOOLS,
             Self::Agent(agent) => recipe::agent(agent),
@@ -107,7 +121,7 @@ impl Tool {
     fn on_machine(self) -> Option<PathBuf> {
         match self {
             Self::NatsServer | Self::Grpcurl | Self::GitLfs => which::which(self.to_string()).ok(),
-            Self::Adbd | Self::ApkTools | Self::Agent(_) => None,
+            Self::NewerNatsServer | Self::Prometheus | Self::Adbd | Self::ApkTools | Self::Agent(_) => None,
         }
     }
 }

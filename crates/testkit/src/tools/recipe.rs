@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::debian::{self, BACKPORTS, RELEASE};
+use super::debian::{self, BACKPORTS, NEXT_RELEASE, RELEASE};
 use super::{conda, npm, pip};
 use crate::Agent;
 
@@ -12,6 +12,18 @@ pub(super) const NATS_SERVER: Recipe = Recipe {
     name: "nats-server",
     program: "usr/sbin/nats-server",
     sources: &[Source::Debian { suite: RELEASE, packages: &["nats-server"], under: "" }],
+};
+
+pub(super) const NEWER_NATS_SERVER: Recipe = Recipe {
+    name: "newer-nats",
+    sources: &[Source::Debian { suite: NEXT_RELEASE, packages: &["nats-server"], under: "" }],
+    ..NATS_SERVER
+};
+
+pub(super) const PROMETHEUS: Recipe = Recipe {
+    name: "prometheus",
+    program: "usr/bin/prometheus",
+    sources: &[Source::Debian { suite: RELEASE, packages: &["prometheus"], under: "" }],
 };
 
 pub(super) const ADBD: Recipe = Recipe {

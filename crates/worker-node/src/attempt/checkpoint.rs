@@ -30,7 +30,7 @@ impl Attempt {
             match self.checkpoint(slot, parent).await {
                 Ok(sent) => parent = sent.unwrap_or(parent),
                 Err(error) if error.is_outage() || std::mem::replace(&mut has_warned, true) => {}
-                Err(error) => tracing::warn!("a checkpoint of {} failed: {error}", self.assignment.task),
+                Err(error) => tracing::warn!(%error, task = %self.assignment.task, "a checkpoint failed"),
             }
         }
     }

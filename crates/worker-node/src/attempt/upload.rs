@@ -21,7 +21,7 @@ impl Attempt {
     /// Returns the result to report, which names only what the controller has.
     pub(super) async fn upload(&self, result: AttemptResult, log: &mut LogUpload) -> AttemptResult {
         if let Err(error) = log.send(true).await {
-            tracing::warn!("the log of {} could not be uploaded: {error}", self.assignment.attempt);
+            tracing::warn!(%error, task = %self.assignment.task, "a log could not be uploaded");
         }
         match transfer::persist(patiently("a result can't be uploaded", may_pass), || {
             self.send_result(&result)

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use fleet_core::limits;
 use fleet_core::protocol::Work;
 use fleet_core::role::McpServer;
 use fleet_core::steering::Bounds;
-use fleet_engines::catalog::{self, Entry, Folder, Refresh};
+use fleet_engines::catalog::{self, Entry, Refresh};
 use fleet_engines::{Opening, Protocol, invocation};
 use fleet_link::config::ProtocolConfig;
 use fleet_link::disk;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Launch, Launcher, Mode};
 use crate::conversations::Conversation;
-use crate::environment::Variables;
+use crate::environment::{Variables, owners_folder};
 use crate::logins::Login;
 use crate::spot::Spot;
 
@@ -101,17 +101,6 @@ impl Launcher {
         let own = McpServer::Program { command, args, env: variables.cloned().unwrap_or_default() };
         roles.chain([("fleet".into(), own)]).collect()
     }
-}
-
-/// Folders that are usually one are moved together by the first's variable.
-fn owners_folder(entry: &Entry, folder: &Folder, variables: &Variables) -> Option<PathBuf> {
-    let mut twins =
-        [folder].into_iter().chain(entry.folders.iter().filter(|other| other.usual == folder.usual));
-    let chosen =
-        twins.find_map(|it| variables.get(it.variable)).map(|path| Path::new(path).join(folder.below));
-    chosen
-        .or_else(|| Some(Path::new(variables.get("HOME")?).join(folder.usual)))
-        .filter(|path| path.is_absolute())
 }
 
 impl Launch {

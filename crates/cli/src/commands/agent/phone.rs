@@ -129,10 +129,9 @@ async fn install(session: &Session, paths: &[PathBuf], device: Option<String>) -
     let mut news = sessions.wait_installs(install::ids(&last)).await?.into_inner();
     loop {
         let is_away = last.installs.iter().any(|it| it.reason.starts_with("waiting for the phone"));
-        match timeout(if is_away { AWAY_PATIENCE } else { Duration::MAX }, news.message()).await {
-            Ok(message) if let Some(now) = message.clone()? => last = now,
-            _ => break,
-        }
+        let next = timeout(if is_away { AWAY_PATIENCE } else { Duration::MAX }, news.message()).await;
+        let Some(now) = next.unwrap_or(Ok(None))? else { break };
+        last = now;
     }
     let rows = install::rows("", &last.installs);
     match last.installs.iter().all(|it| it.state() == State::Installed) {

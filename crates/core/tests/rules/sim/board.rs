@@ -142,6 +142,7 @@ pub fn draft(name: &str, after: &[&str]) -> Draft {
         repo: Some(parse("app")),
         branch: None,
         key: None,
+        trace: None,
         after: after.iter().map(|it| (*it).into()).collect(),
         spec,
     }

@@ -9,7 +9,7 @@ use fleet_core::hash::CommitId;
 use fleet_core::id::{AttemptId, MemberId};
 use fleet_core::member::{Incarnation, Profile};
 use fleet_core::node::{NodeAction, NodeInput, NodeState};
-use fleet_core::protocol::{Assignment, FromNode, Install};
+use fleet_core::protocol::{Assignment, FromNode, Install, NO_MEMBER};
 use fleet_core::steering::Steer;
 
 pub struct Machine {
@@ -120,6 +120,8 @@ impl Machine {
             NodeAction::Steer { place, steer, .. } => self.steers.push((place, steer)),
             NodeAction::Admitted | NodeAction::Prefetch { .. } | NodeAction::Sweep(_) => {}
             NodeAction::Quit { reason } => self.quit = Some(reason),
+            NodeAction::Leave => self.quit = Some(NO_MEMBER.into()),
+            NodeAction::StartAgain => return self.restart(),
         }
         Vec::new()
     }

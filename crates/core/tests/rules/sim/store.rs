@@ -26,7 +26,7 @@ use fleet_core::{Controls, Snapshot};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Store {
     pub tasks: BTreeMap<TaskId, Task>,
     pub attempts: BTreeMap<AttemptId, Attempt>,
@@ -46,6 +46,7 @@ pub struct Store {
     repos: BTreeMap<RepoId, Repo>,
     branches: BTreeMap<Target, Branch>,
     devices: BTreeMap<Name, DeviceRecord>,
+    pub epoch: u64,
     pub term: u64,
 }
 
@@ -123,7 +124,7 @@ impl Store {
     pub fn snapshot(&self) -> Snapshot {
         let places = self.tasks.values().map(|task| task.seq).chain(self.deliveries.keys().copied());
         Snapshot {
-            epoch: Epoch::from_random(0),
+            epoch: Epoch::from_random(self.epoch << 8),
             term: self.term,
             last_seq: places.max().unwrap_or(0),
             counts: self.counts(),

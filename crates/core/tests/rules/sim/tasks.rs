@@ -37,7 +37,8 @@ impl Sim {
     }
 
     pub fn submit_to(&mut self, repo: Option<&str>, spec: TaskSpec) -> Result<TaskId, Rejection> {
-        let draft = Draft { repo: repo.map(parse), branch: None, key: None, after: Vec::new(), spec };
+        let draft =
+            Draft { repo: repo.map(parse), branch: None, key: None, after: Vec::new(), spec, trace: None };
         Ok(self.decide_as(desk(), Input::Submit(Box::new(draft)))?[0].id)
     }
 

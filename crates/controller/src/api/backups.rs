@@ -1,0 +1,50 @@
+//! Taking a backup, for a caller or for the shelf.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use fleet_core::limits;
+use fleet_link::transfer;
+use fleet_proto as pb;
+use futures_util::stream;
+use tokio_util::io::SyncIoBridge;
+
+use super::Api;
+use super::streams::{Replies, replies};
+use super::transfers::download;
+use crate::Error;
+use crate::backup::{self, Shelf};
+use crate::error::blocking;
+
+impl Api {
+    pub(super) fn backup(self: Arc<Self>) -> Replies<pb::Chunk> {
+        let (writer, reader) = tokio::io::duplex(transfer::CHUNK_BYTES);
+        let failure = replies(|_| async move { self.back_up(SyncIoBridge::new(writer)).await });
+        Box::pin(stream::select(failure, download(reader)))
+    }
+
+    pub(super) async fn shelve_backup(&self) -> Result<(), Error> {
+        let (home, config, fleet) = (self.home.clone(), self.config.clone(), self.authority.fingerprint);
+        let keep = config.backup.keep.unwrap_or(limits::BACKUPS_KEPT);
+        let (shelf, file) = blocking(move || {
+            let shelf = Shelf::open(&home, config.backup.folder.as_deref(), fleet)?;
+            let file = shelf.make_room(backup::size(&home), config.least_free())?;
+            Ok((shelf, file))
+        })
+        .await?;
+
+        self.back_up(file.reopen()?).await?;
+        blocking(move || shelf.put(file, keep)).await
+    }
+
+    /// Nothing is deleted or repacked meanwhile, so all that the copy of the store names is still there to copy.
+    async fn back_up(&self, out: impl Write + Send + 'static) -> Result<(), Error> {
+        let pauses = (self.clean_up.clone().lock_owned().await, self.hub.pause_upkeep().await);
+        let (home, scratch) = (self.home.clone(), self.blobs.scratch().to_owned());
+        blocking(move || {
+            let _pauses = pauses;
+            backup::write(&home, &scratch, out)
+        })
+        .await
+    }
+}

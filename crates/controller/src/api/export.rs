@@ -1,0 +1,94 @@
+//! What people have set up, as plain files with no secret in them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fleet_core::Fleet;
+use fleet_core::scrub::Scrubber;
+use fleet_link::config::Config;
+use fleet_link::disk;
+use fleet_proto as pb;
+use serde_json::json;
+use toml::Table;
+
+use super::Api;
+use crate::Error;
+
+const BRANCH: &str = "fleet-export";
+const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
+
+impl Api {
+    pub(super) async fn export(&self) -> Result<pb::ExportReply, Error> {
+        let names = self.vault.names()?;
+        let values =
+            names.iter().map(|name| Ok(String::from_utf8_lossy(&self.vault.get(name)?.value).into()));
+        let scrubber = Scrubber::new(values.collect::<Result<Vec<String>, Error>>()?);
+
+        let look = |fleet: &Fleet| (inventory(fleet), fleet.roles().cloned().collect::<Vec<_>>());
+        let (mut inventory, roles) = self.state.read(look).await?;
+        inventory["secrets"] = json!(names);
+
+        let mut files = BTreeMap::from([
+            ("README.md".to_owned(), pb::EXPORT_NOTE.to_owned()),
+            ("config.toml".to_owned(), scrubber.settings(self.written_config()?).to_string()),
+            ("fleet.toml".to_owned(), scrubber.settings(table(inventory)?).to_string()),
+        ]);
+        for role in roles {
+            let persona = scrubber.text(&self.blobs.get_text(&role.persona).await?);
+            let settings = scrubber.settings(role.settings().map_err(std::io::Error::other)?);
+            files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
+        }
+        Ok(pb::ExportReply { files })
+    }
+
+    pub(super) async fn push_export(&self) -> Result<pb::PushExportReply, Error> {
+        let settings = self.config.export.as_ref().ok_or(Error::NoExportRemote)?;
+        let branch = settings.branch.clone().map_or_else(|| BRANCH.parse(), Ok)?;
+        let (files, _turn) = (self.export().await?.files, self.exporting.lock().await);
+
+        let scratch = tempfile::tempdir_in(self.blobs.scratch())?;
+        let publication = fleet_git::Publication { url: &settings.remote, branch: &branch, files: &files };
+        let remote = fleet_git::without_login(&settings.remote);
+        let pushed = publication.push(scratch.path(), "Export the fleet's settings", PUSH_TIMEOUT).await;
+        let commit =
+            pushed.map_err(|it| Error::BadRequest(it.to_string().replace(&settings.remote, &remote)))?;
+        Ok(pb::PushExportReply {
+            remote,
+            branch: branch.to_string(),
+            commit: commit.map(|it| it.to_string()),
+        })
+    }
+
+    /// Without its comments, since people keep old keys in those.
+    fn written_config(&self) -> Result<Table, Error> {
+        let path = Config::path(&self.home);
+        let text = disk::decode(&path, &disk::if_exists(fs_err::read(&path))?.unwrap_or_default())?;
+        let invalid =
+            |it: toml::de::Error| Error::BadRequest(format!("config.toml is not valid: {}", it.message()));
+        text.parse().map_err(invalid)
+    }
+}
+
+fn inventory(fleet: &Fleet) -> serde_json::Value {
+    let repos = fleet
+        .repos()
+        .map(|it| (&it.name, json!({ "trunk": it.trunk, "check": it.check, "origin": it.origin })));
+    let devices = fleet
+        .devices()
+        .map(|it| &it.device)
+        .map(|it| (&it.name, json!({ "address": it.address, "via": it.via })));
+    let workers = fleet.nodes().filter_map(|node| Some((&node.name, node.profile()?)));
+    let workers = workers.map(|(name, it)| (name, json!({ "slots": it.slots, "labels": it.labels })));
+    json!({
+        "repos": BTreeMap::from_iter(repos),
+        "devices": BTreeMap::from_iter(devices),
+        "workers": BTreeMap::from_iter(workers),
+    })
+}
+
+/// TOML has no null, so what is unset is left out.
+fn table(mut inventory: serde_json::Value) -> Result<Table, Error> {
+    let repos = inventory["repos"].as_object_mut().into_iter().flat_map(|repos| repos.values_mut());
+    repos.filter_map(|repo| repo.as_object_mut()).for_each(|repo| repo.retain(|_, value| !value.is_null()));
+    Ok(Table::try_from(inventory).map_err(std::io::Error::other)?)
+}

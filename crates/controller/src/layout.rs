@@ -1,0 +1,43 @@
+//! Where things are in the controller's folder.
+
+use std::path::PathBuf;
+
+use fleet_link::home::Home;
+use fleet_link::identity::Credentials;
+
+#[derive(Clone)]
+pub(crate) struct Layout(pub(crate) PathBuf);
+
+impl Layout {
+    pub(crate) fn of(home: &Home) -> Self {
+        Self(home.controller())
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.0.join("fleet.db")
+    }
+
+    pub(crate) fn hub(&self) -> PathBuf {
+        self.0.join("hub")
+    }
+
+    pub(crate) fn blobs(&self) -> PathBuf {
+        self.0.join("blobs")
+    }
+
+    pub(crate) fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.0.join("secrets")
+    }
+
+    pub(crate) fn authority_key(&self) -> PathBuf {
+        self.0.join("authority-key.pem")
+    }
+
+    pub(crate) fn server(&self) -> Credentials {
+        Credentials(self.0.join("tls"))
+    }
+}
