@@ -124,6 +124,24 @@ fn session_carries_on_through_a_restore_and_secrets_roles_and_files_come_back() 
 }
 
 #[test]
+fn work_that_was_pulled_after_the_backup_can_be_pushed_back() {
+    require!(Need::NatsServer);
+    let mut home = solo();
+    let checkout = Checkout::added(&home, &[], &[]);
+    back_up(&home);
+    home.work("echo kept >later", &[]);
+    checkout.pull(&home);
+    home.kill();
+    fs_err::rename(home.home().join("controller"), home.home().join("controller.old")).unwrap();
+    home.run(&["restore", "fleet.tar.gz"]);
+    home.restart();
+
+    checkout.git(&home, &["push", "fleet", "HEAD"]);
+
+    assert_eq!(home.json(&["repo", "list"])[0]["tip"], checkout.git(&home, &["rev-parse", "HEAD"]).trim());
+}
+
+#[test]
 fn backup_is_private_even_from_the_sessions_beside_it() {
     require!(Need::NatsServer);
     let home = solo();

@@ -79,7 +79,7 @@ fn a_taken_name_or_a_missing_git_does_not_spend_the_invitation() {
     let token = home.run(&["invite"]);
 
     assert_snapshot!(spare.outcome(&["join", &token, "--name", "home"]), @r#"
-    error: a worker is already named "home"
+    error: another worker is already named "home"
     hint: choose another name. List workers with `fleet worker list`.
     exit 1
     "#);

@@ -1,7 +1,7 @@
 //! Sending a checkout's commits to the hub.
 
 use fleet_core::hash::CommitId;
-use fleet_git::{REMOTE, Repository};
+use fleet_git::Repository;
 use fleet_link::client::Client;
 use fleet_link::transfer;
 use fleet_proto::{PushPart, Repo, push_part};
@@ -20,10 +20,7 @@ pub(crate) struct Push<'a> {
 impl Push<'_> {
     /// Returns how many of the commits were new to the branch.
     pub(crate) async fn send(&self, client: &Client) -> Result<u32, Failure> {
-        // The hub has whatever was fetched from it.
-        let mut bases: Vec<_> =
-            self.local.refs(&[&format!("refs/remotes/{REMOTE}")]).await?.into_values().collect();
-        bases.extend(self.local.resolve(&self.repo.tip).await?);
+        let bases = self.local.known_to_hub(self.repo.tip.parse()?).await?;
         let mut bundle = tempfile::tempfile()?;
         self.local.bundle(&[self.tip], &bases, &mut bundle).await?;
 

@@ -149,7 +149,7 @@ impl Error {
                 "name a file that `fleet backup` wrote, or one from the folder of regular backups"
             }
             Self::Occupied(_) => {
-                "set FLEET_HOME to a new folder. To go back in the controller's own, first move its `controller` folder away"
+                "set FLEET_HOME to a new folder. To go back in the controller's own, first rename its `controller` folder to `controller.old`"
             }
             Self::NoExportRemote => "set `remote` under `[export]` there, and restart it",
             Self::TooManyFailures => "wait a minute, and check the invitation",

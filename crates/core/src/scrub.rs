@@ -3,12 +3,26 @@
 //! Out go the fleet's own secrets wherever they stand, and whatever stands where people put one: in an `env` or `headers` table,
 //! in a URL's login or query, and after a name such as `--api-key`. A `${VARIABLE}` stays, since it only names one.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use toml::{Table, Value};
 
 pub const GAP: &str = "REDACTED";
 /// A shorter one would be found in ordinary words.
 const SHORTEST_SECRET: usize = 6;
-const SUSPECT_NAMES: &[&str] = &["auth", "bearer", "credential", "key", "passw", "secret", "token"];
+const SUSPECT_NAME: &str = r"[\w.-]*(?:auth|bearer|credential|key|passw|secret|token)[\w.-]*";
+const URL: &str = r#"[a-z][a-z0-9+.-]*://[^\s"']+"#;
+const QUOTED: &str = r#""[^"\n]*"|'[^'\n]*'"#;
+
+/// A URL, or else what leads up to a secret and then, as the one group, the secret. A header's value may be several words.
+const PLACES: &[&str] = &[
+    URL,
+    r#"NAME["']?:[ \t]*(QUOTED|[^"'\n]+)"#,
+    r#"NAME[ \t]*=[ \t]*(QUOTED|[^\s;]+)"#,
+    r#"(?:^|\s)-NAME[ \t]+(QUOTED|[^\s;-][^\s;]*)"#,
+    r#"\bbearer[ \t]+([^\s"']+)"#,
+];
 
 pub struct Scrubber {
     /// The longest first, so that one which is part of another leaves none of that.
@@ -26,6 +40,17 @@ impl Scrubber {
     /// For prose, in which only the fleet's own can be known.
     pub fn text(&self, text: &str) -> String {
         self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret, GAP))
+    }
+
+    /// For a command or a script.
+    pub fn code(&self, code: &str) -> String {
+        static ANY_PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(&PLACES.join("|")));
+        let scrub = |found: &Captures| match found.iter().skip(1).flatten().next() {
+            None => scrub_url(&found[0]),
+            Some(value) if is_reference(value.as_str().trim_matches(['"', '\''])) => found[0].into(),
+            Some(value) => format!("{}{GAP}", &found[0][..found[0].len() - value.len()]),
+        };
+        ANY_PLACE.replace_all(&self.text(code), scrub).into()
     }
 
     pub fn settings(&self, mut table: Table) -> Table {
@@ -48,13 +73,18 @@ impl Scrubber {
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub(key, item, follows_name)),
             Value::String(text) if key == "description" => *text = self.text(text),
             Value::String(text) => {
-                let words: Vec<_> =
-                    self.text(text).split(' ').map(|it| scrub_word(it, follows_name)).collect();
-                *text = words.join(" ");
+                let is_value =
+                    std::mem::replace(follows_name, is_suspect_option(text)) && !text.starts_with('-');
+                *text = if is_value && !is_reference(text) { GAP.into() } else { self.code(text) };
             }
             _ => {}
         }
     }
+}
+
+/// Takes the login and the query out of each URL in a message.
+pub fn urls(message: &str) -> String {
+    pattern(URL).replace_all(message, |url: &Captures| scrub_url(&url[0])).into()
 }
 
 /// Such as `${TOKEN}` or `Bearer ${TOKEN}`.
@@ -64,27 +94,19 @@ fn is_reference(text: &str) -> bool {
     name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
-fn scrub_word(word: &str, follows_name: &mut bool) -> String {
-    let is_suspect = |name: &str| SUSPECT_NAMES.iter().any(|suspect| name.to_lowercase().contains(suspect));
-    let is_scheme = ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
-    if word.is_empty() || is_scheme {
-        *follows_name |= is_scheme;
-        return word.into();
-    }
-
-    let is_name = (word.starts_with('-') && !word.contains('=')) || word.ends_with(':');
-    if std::mem::replace(follows_name, is_name && is_suspect(word)) && !word.starts_with('-') {
-        return if is_reference(word) { word } else { GAP }.into();
-    }
-    match word.split_once('=').filter(|(name, _)| !name.contains("://")) {
-        Some((name, value)) if is_suspect(name) && !is_reference(value) => format!("{name}={GAP}"),
-        Some((name, value)) => format!("{name}={}", scrub_word(value, &mut false)),
-        None => scrub_url(word),
-    }
+/// Such as `--api-key`, whose value is the next item of a list.
+fn is_suspect_option(item: &str) -> bool {
+    static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern("^-NAME$"));
+    OPTION.is_match(item)
 }
 
-fn scrub_url(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else { return word.into() };
+fn pattern(template: &str) -> Regex {
+    let whole = format!("(?i){}", template.replace("NAME", SUSPECT_NAME).replace("QUOTED", QUOTED));
+    Regex::new(&whole).expect("the patterns are valid")
+}
+
+fn scrub_url(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
     let (rest, query) =
         rest.split_once('?').map_or((rest, String::new()), |(rest, _)| (rest, format!("?{GAP}")));
     match rest.split('/').next().and_then(|authority| authority.rsplit_once('@')) {

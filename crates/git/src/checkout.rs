@@ -67,10 +67,12 @@ impl Checkout {
         Ok(listing.split('\0').filter_map(|entry| entry.strip_prefix("!! ")).map(String::from).collect())
     }
 
-    /// How many commits `head` has that neither `tip` nor the last fetch of the hub's trunk does.
+    /// How many commits `head` has that the hub lacks, whose trunk is at `tip`.
     pub async fn commits_ahead_of(&self, head: CommitId, trunk: &str, tip: CommitId) -> Result<u64, Error> {
+        let base = self.0.resolve(&tip.to_string()).await?;
+        let base = base.map_or_else(|| format!("refs/remotes/{REMOTE}/{trunk}"), |tip| tip.to_string());
         let count = self.0.git("rev-list").args(["--count", "--ignore-missing", &head.to_string(), "--not"]);
-        let count = count.arg(tip.to_string()).arg(format!("refs/remotes/{REMOTE}/{trunk}")).text().await?;
+        let count = count.arg(base).text().await?;
         Ok(count.parse().unwrap_or_default())
     }
 
@@ -104,6 +106,17 @@ impl Checkout {
             self.0.git("config").args(["--local", "--replace-all", &key, &value]).bytes().await?;
         }
         Ok(())
+    }
+}
+
+impl Repository {
+    /// Commits here that the hub has too, whose trunk is at `tip`. What was fetched from it is only a last resort, since a restored
+    /// hub lacks some of that.
+    pub async fn known_to_hub(&self, tip: CommitId) -> Result<Vec<CommitId>, Error> {
+        match self.resolve(&tip.to_string()).await? {
+            Some(tip) => Ok(vec![tip]),
+            None => Ok(self.refs(&[&format!("refs/remotes/{REMOTE}")]).await?.into_values().collect()),
+        }
     }
 }
 

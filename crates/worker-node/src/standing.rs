@@ -1,15 +1,20 @@
 //! A node's standing with its controller. The bus only drops or ignores a node, so the API is asked why.
 
+use std::time::Duration;
+
 use fleet_core::limits;
 use fleet_core::protocol::FromNode;
 use fleet_link::client::{self, Client};
 use fleet_link::identity::Identity;
 use fleet_link::{bus, certificate};
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tonic::Code;
 
 use crate::Error;
+
+/// A cluster runs on after the controller has left it, so a node on one asks this often where the bus is.
+const RELOCATE: Duration = Duration::from_secs(60);
 
 /// Keeps the certificate fresh. It returns once the controller or its bus has moved, and fails once the controller will have no
 /// more to do with this node.
@@ -19,19 +24,27 @@ pub(crate) async fn until_moved(
     bus: bus::Sender<FromNode>,
     admitted: watch::Receiver<bool>,
 ) -> Result<(), Error> {
-    let mut was_away = false;
+    let (mut was_away, mut located) = (false, Instant::now());
     loop {
         sleep(limits::HEARTBEAT).await;
         if identity.is_outdated() {
             return Ok(());
         }
+        let is_on_bus = bus.is_connected() && *admitted.borrow();
         let trouble = match certificate::keep_fresh(&identity).await {
-            Ok(()) if bus.is_connected() && *admitted.borrow() => None,
-            Ok(()) => match identity.locate(&client).await {
-                Ok(now) if now.membership != identity.membership => return Ok(now.save()?),
-                Ok(_) => Some(off_the_bus(&identity).into()),
-                Err(error) => Some(explain(error)?),
-            },
+            Ok(())
+                if is_on_bus && (identity.membership.cluster.is_none() || located.elapsed() < RELOCATE) =>
+            {
+                None
+            }
+            Ok(()) => {
+                located = Instant::now();
+                match identity.locate(&client).await {
+                    Ok(now) if now.membership != identity.membership => return Ok(now.save()?),
+                    Ok(_) => (!is_on_bus).then(|| off_the_bus(&identity).into()),
+                    Err(error) => Some(explain(error)?),
+                }
+            }
             Err(error) => Some(explain(error)?),
         };
         match trouble {

@@ -12,7 +12,7 @@ use crate::output::{BOLD, Cell, DIM, age, count, note, print, print_json, sectio
 
 const NEXT: &str = "
 The fleet is paused, and earlier invitations are void. Next:
-  fleet up                    here; if this machine's address is another, add `--listen HOST:0`
+  fleet up                    here; if this machine's address is another, add `--listen HOST:0`, and any `--advertise`
   fleet repoint HOST          on each other machine, if that address is another
   fleet worker remove NAME    for any that you have removed since the backup; also `operator` and `observer`
   fleet resume                once you have cancelled the tasks that must not run again";

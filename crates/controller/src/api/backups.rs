@@ -1,13 +1,15 @@
 //! Taking a backup, for a caller or for the shelf.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use fleet_core::limits;
 use fleet_link::transfer;
 use fleet_proto as pb;
 use futures_util::stream;
-use tokio_util::io::SyncIoBridge;
+use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio::runtime::Handle;
 
 use super::Api;
 use super::streams::{Replies, replies};
@@ -16,10 +18,12 @@ use crate::Error;
 use crate::backup::{self, Shelf};
 use crate::error::blocking;
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 impl Api {
     pub(super) fn backup(self: Arc<Self>) -> Replies<pb::Chunk> {
         let (writer, reader) = tokio::io::duplex(transfer::CHUNK_BYTES);
-        let failure = replies(|_| async move { self.back_up(SyncIoBridge::new(writer)).await });
+        let failure = replies(|_| async move { self.back_up(Impatient(writer)).await });
         Box::pin(stream::select(failure, download(reader)))
     }
 
@@ -46,5 +50,20 @@ impl Api {
             backup::write(&home, &scratch, out)
         })
         .await
+    }
+}
+
+/// Gives up on a caller that stops reading, since clean-up and other backups wait meanwhile.
+struct Impatient(DuplexStream);
+
+impl Write for Impatient {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let write = async { tokio::time::timeout(PATIENCE, self.0.write(bytes)).await };
+        let stalled = |_| io::Error::other("nobody read the backup for a minute, so it was given up");
+        Handle::current().block_on(write).map_err(stalled)?
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -34,7 +34,9 @@ impl Api {
             ("fleet.toml".to_owned(), scrubber.settings(table(inventory)?).to_string()),
         ]);
         for role in roles {
-            let persona = scrubber.text(&self.blobs.get_text(&role.persona).await?);
+            let persona = self.blobs.get_text(&role.persona).await?;
+            let persona =
+                if role.script().is_some() { scrubber.code(&persona) } else { scrubber.text(&persona) };
             let settings = scrubber.settings(role.settings().map_err(std::io::Error::other)?);
             files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
         }
@@ -50,8 +52,8 @@ impl Api {
         let publication = fleet_git::Publication { url: &settings.remote, branch: &branch, files: &files };
         let remote = fleet_git::without_login(&settings.remote);
         let pushed = publication.push(scratch.path(), "Export the fleet's settings", PUSH_TIMEOUT).await;
-        let commit =
-            pushed.map_err(|it| Error::BadRequest(it.to_string().replace(&settings.remote, &remote)))?;
+        // Git repeats the URL's login, which is often a token.
+        let commit = pushed.map_err(|it| Error::BadRequest(fleet_core::scrub::urls(&it.to_string())))?;
         Ok(pb::PushExportReply {
             remote,
             branch: branch.to_string(),

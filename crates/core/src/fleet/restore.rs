@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Fleet;
+use super::{Chore, Fleet};
 use crate::decision::Change;
 use crate::event::EventKind;
 use crate::member::Incarnation;
@@ -16,6 +16,8 @@ impl Fleet {
         self.record_event(EventKind::FleetRestored, None, None, format!("from a backup of {taken:.0}"));
         self.hold(None, true, "it was restored")?;
         self.void_invitations();
+        // The earlier backups may have stayed on the old machine.
+        self.drop_chore(Chore::Backup);
 
         // A node may have run an attempt and forgotten it, so no start that the backup knows is sent one again.
         for registration in self.nodes.values_mut().filter_map(|node| node.registration.as_mut()) {

@@ -31,7 +31,23 @@ fn value_after_a_suspect_name_goes() {
         "args = ['--api-key', 'abc', '--model', 'big', '--TOKEN=abc', '-c', 'api_key=abc', '--key', '${K}']",
         "args = ['--api-key', 'REDACTED', '--model', 'big', '--TOKEN=REDACTED', '-c', 'api_key=REDACTED', '--key', '${K}']",
     );
-    check("a = 'curl -H Authorization: Bearer abc x'", "a = 'curl -H Authorization: Bearer REDACTED x'");
+}
+
+#[test]
+fn command_loses_its_secrets_however_they_are_written_and_nothing_else() {
+    let cases = [
+        ("curl -H 'Authorization: token abc' x", "curl -H 'Authorization: REDACTED' x"),
+        ("X-Api-Key:abc", "X-Api-Key:REDACTED"),
+        ("Authorization:Bearer abc", "Authorization:REDACTED"),
+        ("Authorization: Bearer ${T}", "Authorization: Bearer ${T}"),
+        (r#"{"apiKey":"abc", "b": 1}"#, r#"{"apiKey":REDACTED, "b": 1}"#),
+        ("x --password\tabc; ssh-keygen y", "x --password\tREDACTED; ssh-keygen y"),
+        ("export API_TOKEN=\"a b\"\necho basic test", "export API_TOKEN=REDACTED\necho basic test"),
+        ("send bearer abc https://auth.example:80/x", "send bearer REDACTED https://auth.example:80/x"),
+    ];
+    for (before, after) in cases {
+        assert_eq!(Scrubber::new([]).code(before), after);
+    }
 }
 
 #[test]
@@ -40,6 +56,12 @@ fn url_loses_its_login_and_its_query() {
         "a = ['https://me:abc@host/p@q?k=abc', '--db=postgres://me:a@b@host', 'ssh://git@host/p']",
         "a = ['https://REDACTED@host/p@q?REDACTED', '--db=postgres://REDACTED@host', 'ssh://git@host/p']",
     );
+}
+
+#[test]
+fn message_from_git_loses_the_login_that_it_repeats() {
+    let message = fleet_core::scrub::urls("could not read Password for 'http://abc@host:80': no prompts");
+    assert_eq!(message, "could not read Password for 'http://REDACTED@host:80': no prompts");
 }
 
 #[test]

@@ -13,6 +13,9 @@ use crate::failure::Failure;
 /// What Fleet itself reads, besides the `OTEL_*` ones.
 const OWN: &[&str] = &["FLEET_LOG", "GIT_SSH_COMMAND"];
 
+/// The service's own file sets these, where a drop-in can change them.
+const IN_THE_FILE: &[&str] = &["HOME", "PATH"];
+
 pub(crate) struct Environment(pub(crate) BTreeMap<String, String>);
 
 impl Environment {
@@ -20,7 +23,8 @@ impl Environment {
         let all = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let own = all.filter(|(name, _)| name.starts_with("OTEL_") || OWN.contains(&name.as_str()));
-        Self(own.chain(fleet_worker_node::inherited_variables(config)).collect())
+        let all = own.chain(fleet_worker_node::inherited_variables(config));
+        Self(all.filter(|(name, _)| !IN_THE_FILE.contains(&name.as_str())).collect())
     }
 
     pub(crate) fn load(home: &Home) -> Result<Self, Failure> {
