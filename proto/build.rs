@@ -29,14 +29,18 @@ const PRINTED: &[&str] = &[
     "GcReply",
     "InviteReply",
     "Landing",
+    "Lens",
     "Message",
     "Operator",
     "PairDeviceReply",
+    "ProposedTask",
     "PushExportReply",
     "Repo",
     "Role",
     "SayReply",
     "Session",
+    "Skill",
+    "SkillFile",
     "SubmitReply",
     "TaskDetail",
     "TaskState",
@@ -52,6 +56,7 @@ const PRINTED: &[&str] = &[
 const FLATTENED: &[&str] = &[
     ".fleet.v1.Applied.task",
     ".fleet.v1.Explanation.task",
+    ".fleet.v1.ProposedTask.task",
     ".fleet.v1.TaskDetail.task",
     ".fleet.v1.SayReply.task",
     ".fleet.v1.UsageRow.usage",
@@ -79,6 +84,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             ".fleet.v1.TaskDetail.metadata",
             r#"#[serde(serialize_with = "crate::json::nested")]"#,
         );
+    builder = builder
+        .field_attribute(".fleet.v1.SkillFile.data", r#"#[serde(serialize_with = "crate::json::text")]"#);
     for field in FLATTENED {
         builder = builder.field_attribute(field, "#[serde(flatten)]");
     }

@@ -28,3 +28,8 @@ pub(crate) fn nested<S: Serializer>(json: &Option<String>, out: S) -> Result<S::
         |text: &String| serde_json::from_str(text).unwrap_or_else(|_| serde_json::Value::from(text.as_str()));
     json.as_ref().map(parse).serialize(out)
 }
+
+/// Bytes that aren't text are printed as null.
+pub(crate) fn text<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+    str::from_utf8(bytes).ok().serialize(out)
+}

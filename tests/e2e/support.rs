@@ -75,6 +75,12 @@ pub fn fleet_with_phone(builds: u32) -> (Machine, Phone) {
     (home, phone)
 }
 
+/// Adds a role whose text is a script.
+pub fn add_script_role(home: &Machine, name: &str, script: &str) {
+    write(&home.folder().join("role.md"), script);
+    home.run(&["role", "add", name, "--engine", "shell", "--file", "role.md"]);
+}
+
 /// The steps with which an agent finishes.
 pub fn finish(summary: &str) -> Vec<Step> {
     vec![Step::tool("done", json!({ "summary": summary })), Step::text("Bye.")]

@@ -3,6 +3,7 @@
 mod agent;
 mod apply;
 mod artifact;
+mod ask;
 mod attach;
 mod backup;
 mod checkout;
@@ -19,6 +20,7 @@ mod hold;
 mod install;
 mod invite;
 mod join;
+mod lens;
 mod list;
 mod login;
 mod logs;
@@ -33,6 +35,7 @@ mod run;
 mod secret;
 mod service;
 mod show;
+mod skill;
 mod status;
 mod tell;
 mod timeline;
@@ -90,9 +93,17 @@ pub(crate) enum Command {
     /// Add, import and list the roles that agents take
     #[command(subcommand)]
     Role(role::Command),
+    /// Add and trust the skills that agents are offered
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// Show and replace the checklists that planners, implementers and reviewers get
+    #[command(subcommand)]
+    Lens(lens::Command),
     /// Keep tokens and settings files for the tasks that name them
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Have a request answered, or planned, built and reviewed
+    Ask(Box<ask::Args>),
     /// Submit a goal, and print the new task's id
     Run(Box<run::Args>),
     /// Submit a whole graph of tasks from a file, or none of it
@@ -148,7 +159,7 @@ pub(crate) enum Command {
     Backup(backup::Args),
     /// Make this machine the controller of the fleet in a backup
     Restore(restore::Args),
-    /// Write the roles and settings as plain files, without secrets
+    /// Write the roles, skills and settings as plain files, without secrets
     Export(export::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
@@ -191,6 +202,7 @@ impl Command {
         match self {
             Self::Demo(args) => return demo::run(args).await,
             Self::Run(args) => return run::run(*args, json).await,
+            Self::Ask(args) => return ask::run(*args, json).await,
             Self::Apply(args) => return apply::run(args, json).await,
             Self::Wait(args) => return wait::run(args, json).await,
             Self::Install(args) => return install::run(args, json).await,
@@ -221,6 +233,8 @@ impl Command {
             Self::Pause(args) => hold::run(args, None, true).await?,
             Self::Resume(args) => hold::run(args, None, false).await?,
             Self::Role(command) => role::run(command, json).await?,
+            Self::Skill(command) => skill::run(command, json).await?,
+            Self::Lens(command) => lens::run(command, json).await?,
             Self::Edit(args) => edit::run(*args, json).await?,
             Self::Graph(args) => graph::run(args, json).await?,
             Self::Diff(args) => diff::run(args, json).await?,

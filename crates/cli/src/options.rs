@@ -71,6 +71,16 @@ pub(crate) struct Options {
     /// A command that the work must pass, besides the repository's check
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
+    /// Where its new tests go; its check must fail with only those changed, and pass with all
+    #[arg(long, value_name = "PATH")]
+    #[serde(deserialize_with = "one_or_many")]
+    tests: Vec<String>,
+    /// Have other agents review its result: whether it does what was asked, and then its quality
+    #[arg(long)]
+    review: bool,
+    /// The same, by this role [default: `reviewer`, if there is one]
+    #[arg(long, value_name = "ROLE")]
+    review_by: Option<String>,
     /// Hold its result until you approve it
     #[arg(long)]
     gate: bool,
@@ -119,7 +129,7 @@ pub(crate) struct Options {
     /// How often to try again after the engine fails [default: 2]
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
-    /// How often to send work back for a failed check or a conflict before asking you [default: 2]
+    /// How often to send work back for a failed check or review, or a conflict, before asking you [default: 2]
     #[arg(long, value_name = "N")]
     fix_rounds: Option<u32>,
 }
@@ -155,11 +165,10 @@ impl Options {
             budget: self.budget,
             max_turns: self.max_turns,
             at_most_once: self.at_most_once,
-            attachments: self
-                .attach
-                .iter()
-                .map(|file| uploads.add(folder.join(file)))
-                .collect::<Result<_, _>>()?,
+            attachments: uploads.add_all(&self.attach, folder)?,
+            review: self.review,
+            review_by: self.review_by,
+            tests: self.tests,
             name: self.name,
             after: self.after,
             role: self.role,
@@ -188,6 +197,14 @@ impl Options {
 pub(crate) struct Uploads(HashMap<PathBuf, Artifact>);
 
 impl Uploads {
+    pub(crate) fn add_all(
+        &mut self,
+        files: &[String],
+        folder: &Path,
+    ) -> Result<Vec<fleet_proto::Artifact>, Failure> {
+        files.iter().map(|file| self.add(folder.join(file))).collect()
+    }
+
     fn add(&mut self, path: PathBuf) -> Result<fleet_proto::Artifact, Failure> {
         if !self.0.contains_key(&path) {
             self.0.insert(path.clone(), measure(&path)?);

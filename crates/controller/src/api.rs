@@ -2,6 +2,7 @@
 
 mod access;
 mod backups;
+mod briefs;
 mod changes;
 mod chores;
 mod commands;
@@ -18,10 +19,12 @@ mod lists;
 mod machines;
 mod observers;
 mod repos;
+mod requests;
 mod roles;
 mod routes;
 mod secrets;
 mod sessions;
+mod skills;
 mod status;
 mod streams;
 mod submit;

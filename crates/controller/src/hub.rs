@@ -2,6 +2,7 @@
 
 mod effects;
 mod rules;
+mod squash;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,18 +21,20 @@ use tokio_util::io::StreamReader;
 
 use crate::Error;
 use crate::room;
+use crate::vault::Vault;
 
 #[derive(Clone)]
 pub(crate) struct Hub {
     folder: PathBuf,
+    vault: Vault,
     /// At most one, for which nothing but pruning and backups wait.
     compacting: Arc<Mutex<JoinSet<()>>>,
 }
 
 impl Hub {
-    pub(crate) fn open(folder: PathBuf) -> Result<Self, Error> {
+    pub(crate) fn open(folder: PathBuf, vault: Vault) -> Result<Self, Error> {
         fs_err::create_dir_all(&folder)?;
-        Ok(Self { folder, compacting: Arc::default() })
+        Ok(Self { folder, vault, compacting: Arc::default() })
     }
 
     pub(crate) fn repository(&self, id: RepoId) -> Repository {

@@ -93,7 +93,8 @@ impl Controller {
         let layout = Layout::of(home);
         disk::create_private_dir(&layout.0)?;
         let mut store = Store::open(&layout.store())?;
-        let (archive, hub) = (store.archive()?, Hub::open(layout.hub())?);
+        let vault = Vault::open(layout.secrets())?;
+        let (archive, hub) = (store.archive()?, Hub::open(layout.hub(), vault.clone())?);
         let authority = Arc::new(Authority::open(&layout)?);
         let logins = config.nats.as_ref().map(|it| Logins::new(it, authority.clone())).transpose()?;
 
@@ -125,7 +126,7 @@ impl Controller {
             hub,
             blobs: Blobs::open(layout.blobs())?,
             logs: Logs::open(layout.logs())?,
-            vault: Vault::open(layout.secrets())?,
+            vault,
             authority,
             logins,
             metrics,

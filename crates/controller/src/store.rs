@@ -29,6 +29,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("store/migrations/2-board.sql")),
     M::up(include_str!("store/migrations/3-landings.sql")),
     M::up(include_str!("store/migrations/4-expenses.sql")),
+    M::up(include_str!("store/migrations/5-skills.sql")),
 ];
 
 pub(crate) struct Store {

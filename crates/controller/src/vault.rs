@@ -10,6 +10,7 @@ use prost::Message;
 
 use crate::Error;
 
+#[derive(Clone)]
 pub(crate) struct Vault(PathBuf);
 
 impl Vault {
@@ -35,6 +36,11 @@ impl Vault {
             .into());
         };
         Ok(Secret::decode(&bytes[..]).map_err(std::io::Error::other)?)
+    }
+
+    pub(crate) fn texts(&self) -> Result<Vec<(Name, String)>, Error> {
+        let text = |name: Name| self.get(&name).map(|it| (name, String::from_utf8_lossy(&it.value).into()));
+        self.names()?.into_iter().map(text).collect()
     }
 
     pub(crate) fn set(&self, name: &Name, secret: &Secret) -> Result<(), Error> {

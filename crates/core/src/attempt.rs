@@ -9,6 +9,7 @@ use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, MemberId, TaskId};
 use crate::member::Incarnation;
 use crate::name::Name;
+use crate::proposal::Proposal;
 use crate::repo::Checkout;
 use crate::role::RoleId;
 use crate::steering::Steer;
@@ -51,6 +52,12 @@ pub struct Attempt {
     pub delivered: Vec<Apk>,
     #[serde(default)]
     pub publications: usize,
+    /// The plan that it has handed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Box<Proposal>>,
+    /// How many tools it called.
+    #[serde(default)]
+    pub turns: u32,
     pub started: Timestamp,
     pub state: AttemptState,
 }
@@ -77,12 +84,35 @@ impl Attempt {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
+    #[default]
     Work,
     Check,
+    Review,
+    Plan,
+}
+
+impl Purpose {
+    /// Whose slots and caches it uses.
+    pub fn slot(self) -> Self {
+        if self == Self::Check { self } else { Self::Work }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -133,11 +163,20 @@ pub struct AttemptResult {
     pub apks: Vec<Apk>,
     #[serde(default)]
     pub usage: Usage,
+    #[serde(default)]
+    pub turns: u32,
 }
 
 impl From<Ending> for AttemptResult {
     fn from(ending: Ending) -> Self {
-        Self { ending, work: None, artifacts: Vec::new(), apks: Vec::new(), usage: Usage::default() }
+        Self {
+            ending,
+            work: None,
+            artifacts: Vec::new(),
+            apks: Vec::new(),
+            usage: Usage::default(),
+            turns: 0,
+        }
     }
 }
 
@@ -148,6 +187,11 @@ pub enum Ending {
     Done {
         summary: Option<String>,
         metadata: Option<String>,
+    },
+    /// A reviewer's.
+    Verdict {
+        passes: bool,
+        text: String,
     },
     Blocked {
         question: String,
@@ -185,7 +229,7 @@ pub enum Ending {
 impl Ending {
     /// Whether the task is to go on as though the session had only paused.
     pub fn is_interlude(&self) -> bool {
-        !matches!(self, Self::Done { .. }) && !self.is_failure()
+        !matches!(self, Self::Done { .. } | Self::Verdict { .. }) && !self.is_failure()
     }
 
     pub fn is_failure(&self) -> bool {

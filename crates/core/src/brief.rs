@@ -4,21 +4,27 @@
 //! Whatever another agent wrote stands in it as a quotation, where it can't pass for a heading or a person.
 
 mod history;
+mod plan;
+mod review;
 
 use std::fmt::Display;
 
 pub use self::history::quote;
+pub use self::plan::Landscape;
+pub use self::review::Diff;
 use crate::attempt::Attempt;
 use crate::delivery::Launch;
+use crate::lens::Lens;
 use crate::name::Name;
 use crate::path::RepoPath;
-use crate::spec::TaskSpec;
+use crate::skill::Offer;
+use crate::stage::{Kind, Stage};
 use crate::task::Task;
 use crate::thread::Message;
 
 /// Sent once to an agent that ends its turn without saying that it is done.
-pub const REMINDER: &str = "You ended your turn without calling the `done` tool. If the goal is met, call it \
-    now with your summary. If you need a person's answer, call `block`. Otherwise carry on.";
+pub const REMINDER: &str = "You ended your turn without calling the `done` tool, or another that your brief says to finish with. \
+    If you have finished, call it now. If you need a person's answer, call `block`. Otherwise carry on.";
 
 /// Sent to an agent whose session is to be replaced by a fresh one.
 pub const HAND_OFF: &str = "This session must end now, and a fresh one will carry on from your files. Call the `handoff` tool \
@@ -44,7 +50,15 @@ pub struct Dossier {
     pub subtasks: Vec<Task>,
     pub attempts: Vec<Attempt>,
     pub thread: Vec<Message>,
+    pub diff: Diff,
+    pub landscape: Landscape,
+    /// Each with what called for it, and its text.
+    pub lenses: Vec<(Lens, Option<String>, String)>,
+    pub skills: Vec<Offer>,
 }
+
+/// A heading, and what stands under it if anything does.
+type Section = (String, Option<String>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Length {
@@ -54,31 +68,66 @@ pub enum Length {
 }
 
 impl Dossier {
+    /// With nothing in it yet but the task.
+    pub fn of(task: Task) -> Self {
+        Self {
+            task,
+            goal: String::new(),
+            persona: None,
+            purpose: None,
+            checks: Vec::new(),
+            turf: Vec::new(),
+            secrets: Vec::new(),
+            creator: None,
+            parents: Vec::new(),
+            subtasks: Vec::new(),
+            attempts: Vec::new(),
+            thread: Vec::new(),
+            diff: Diff::default(),
+            landscape: Landscape::default(),
+            lenses: Vec::new(),
+            skills: Vec::new(),
+        }
+    }
+
     /// The first message of a session: all that the agent needs, with nothing to look up.
     pub fn brief(&self, length: Length) -> String {
+        let sections = match &self.task.stage {
+            Stage::Work | Stage::Gather => self.for_work(length),
+            Stage::Review { result, aspect } => self.for_review(result, *aspect, length),
+            Stage::Integration => self.for_integration(length),
+            Stage::Plan | Stage::Split => self.for_planning(length),
+        };
+        let written =
+            sections.into_iter().filter_map(|(title, body)| Some(format!("# {title}\n\n{}\n", body?)));
+        written.collect::<Vec<_>>().join("\n")
+    }
+
+    fn for_work(&self, length: Length) -> Vec<Section> {
         let spec = &self.task.spec;
-        let sections = [
+        let tests = "Write your tests here first, and see them fail. Your check is run with only these changed, and must fail then:";
+        vec![
             (self.title(), Some(self.standing())),
             ("Your role".into(), self.role()),
             ("Goal".into(), Some(self.goal())),
-            ("What the whole plan is for".into(), self.purpose.as_ref().map(|purpose| purpose.trim().into())),
+            ("What the whole plan is for".into(), self.purpose()),
             ("Your turf".into(), list("A change outside these files and folders is sent back:", &self.turf)),
             ("Read first".into(), self.reading()),
             ("Tasks that came before".into(), history::tasks(&self.parents, length)),
             ("Your subtasks".into(), history::tasks(&self.subtasks, length)),
             ("Earlier attempts".into(), history::attempts(&self.task, &self.attempts, length)),
             ("Where the last session left off".into(), self.handoff()),
-            ("Thread".into(), history::thread(&self.task, &self.thread, length)),
+            ("Thread".into(), history::thread(Some(self.task.id), &self.thread, length)),
             ("Your workspace".into(), Some(self.workspace())),
             ("Secrets".into(), self.secrets()),
             ("Checks".into(), list("Your work lands only if these pass in a clean clone:", &self.checks)),
+            ("Tests first".into(), list(tests, &spec.tests)),
             ("Artifacts".into(), list("Build files that match each of these patterns:", &spec.artifacts)),
             ("Phones".into(), self.phones()),
+            ("Skills".into(), self.skills()),
+            ("Checklists".into(), self.checklists()),
             ("How to finish".into(), Some(HOW_TO_FINISH.trim_end().into())),
-        ];
-        let written =
-            sections.into_iter().filter_map(|(title, body)| Some(format!("# {title}\n\n{}\n", body?)));
-        written.collect::<Vec<_>>().join("\n")
+        ]
     }
 
     fn title(&self) -> String {
@@ -86,15 +135,46 @@ impl Dossier {
     }
 
     fn standing(&self) -> String {
-        let creator = self.creator.iter().map(|creator| {
-            format!(" The agent of {} made it as a subtask, and wrote its goal.", history::name(creator))
+        let spec = &self.task.spec;
+        let creator = self.creator.as_ref().map(history::name).map(|creator| match spec.kind {
+            Kind::Planned { .. } => format!(
+                " The planner of {creator} wrote its goal. Do just this task: you can make no subtasks."
+            ),
+            _ => format!(" The agent of {creator} made it as a subtask, and wrote its goal."),
         });
-        let gate = self.task.spec.gate.then_some(" A person approves your result before it counts.");
         format!(
-            "You are one of a fleet of agents, and this task is yours.{}{}",
-            creator.collect::<String>(),
-            gate.unwrap_or_default()
+            "You are one of a fleet of agents, and this task is yours.{}{}{}",
+            creator.unwrap_or_default(),
+            if spec.review.is_some() { " Another agent reviews your change against the goal." } else { "" },
+            if spec.gate { " A person approves your result before it counts." } else { "" },
         )
+    }
+
+    fn purpose(&self) -> Option<String> {
+        let spec_file = match &self.task.spec.kind {
+            Kind::Planned { spec_file, .. } => Some(spec_file),
+            _ => self.task.lead.spec_file.as_ref(),
+        };
+        let pointer =
+            spec_file.map(|file| format!("Its spec is `{file}`, in your workspace. Read that first."));
+        paragraphs([self.purpose.as_ref().map(|purpose| purpose.trim().into()), pointer])
+    }
+
+    fn skills(&self) -> Option<String> {
+        let describe = |it: &Offer| {
+            format!("{}: {}\n  in {}; offered because {}", it.card.name, it.card.description, it.file, it.why)
+        };
+        list(
+            "Read a skill's file when its description fits what you are doing:",
+            &self.skills.iter().map(describe).collect::<Vec<_>>(),
+        )
+    }
+
+    fn checklists(&self) -> Option<String> {
+        paragraphs(self.lenses.iter().map(|(lens, why, text)| {
+            let why: String = why.iter().map(|why| format!(", since {why}")).collect();
+            (!text.trim().is_empty()).then(|| format!("## The {lens} lens{why}\n\n{}", text.trim()))
+        }))
     }
 
     fn goal(&self) -> String {
@@ -102,7 +182,7 @@ impl Dossier {
     }
 
     fn role(&self) -> Option<String> {
-        let role = self.task.spec.role.as_ref()?;
+        let role = self.task.cast().role?;
         let persona = self.persona.iter().filter(|persona| role.script().is_none() && !persona.is_empty());
         Some(format!(
             "You are `{}`.{}",
@@ -111,17 +191,18 @@ impl Dossier {
         ))
     }
 
+    fn attached(&self) -> Option<String> {
+        let files = self.task.spec.attachments.iter().map(|file| format!("$FLEET_ATTACHMENTS/{}", file.name));
+        list("These files were attached to the task:", &files.collect::<Vec<_>>())
+    }
+
     fn reading(&self) -> Option<String> {
-        let TaskSpec { read, attachments, .. } = &self.task.spec;
-        let attached: Vec<_> =
-            attachments.iter().map(|file| format!("$FLEET_ATTACHMENTS/{}", file.name)).collect();
         let customs = "The repository's AGENTS.md, CLAUDE.md and README, where it has them.";
-        let parts = [
-            list("These files were attached to the task:", &attached),
-            list("These files of the workspace:", read),
+        paragraphs([
+            self.attached(),
+            list("These files of the workspace:", &self.task.spec.read),
             self.task.target.as_ref().map(|_| customs.into()),
-        ];
-        parts.into_iter().flatten().reduce(|text, part| format!("{text}\n\n{part}"))
+        ])
     }
 
     fn handoff(&self) -> Option<String> {
@@ -138,7 +219,7 @@ impl Dossier {
 
     fn phones(&self) -> Option<String> {
         let spec = &self.task.spec;
-        let parts = [
+        paragraphs([
             list(
                 "Your APK goes to these when you are done, or sooner if you call `artifact`:",
                 &spec.install_on,
@@ -149,8 +230,7 @@ impl Dossier {
                 "Test on these with `install`, `launch`, `screenshot`, `logcat` and `input`:",
                 spec.devices(),
             ),
-        ];
-        parts.into_iter().flatten().reduce(|text, part| format!("{text}\n\n{part}"))
+        ])
     }
 
     fn workspace(&self) -> String {
@@ -165,6 +245,10 @@ impl Dossier {
                      subtask, and is deleted when you are done.".into(),
         }
     }
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    parts.into_iter().flatten().reduce(|text, part| format!("{text}\n\n{part}"))
 }
 
 fn list(lead: &str, items: &[impl Display]) -> Option<String> {

@@ -16,6 +16,7 @@ use crate::plan::{Applied, PlanRecord};
 use crate::protocol::ToNode;
 use crate::repo::{Branch, BranchName, Landed, Repo, Target};
 use crate::role::Role;
+use crate::skill::Skill;
 use crate::task::{Task, Tree};
 use crate::thread::Message;
 use crate::usage::Expense;
@@ -46,6 +47,8 @@ pub enum Change {
     Plan(PlanRecord),
     Role(Arc<Role>),
     RoleRemoved(Name),
+    Skill(Skill),
+    SkillRemoved(Name),
     Controls(Controls),
     Attempt(Box<Attempt>),
     Member(Member),

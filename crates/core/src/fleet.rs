@@ -14,6 +14,7 @@ mod controls;
 mod deliveries;
 mod disks;
 mod editing;
+mod endings;
 mod enrolment;
 mod graph;
 mod landing;
@@ -23,11 +24,14 @@ mod presence;
 mod quotas;
 mod reasons;
 mod repos;
+mod requests;
 mod restore;
+mod reviews;
 mod rights;
 mod roles;
 mod schedule;
 mod setbacks;
+mod skills;
 mod snapshot;
 mod steering;
 mod submission;
@@ -63,6 +67,7 @@ use crate::protocol::{Order, Stamp, ToNode};
 use crate::rejection::Rejection;
 use crate::repo::{Repo, Target};
 use crate::role::Role;
+use crate::skill::Skill;
 use crate::task::{Status, Task};
 use crate::usage::Budget;
 
@@ -100,6 +105,7 @@ pub struct Fleet {
     lanes: BTreeMap<Target, Lane>,
     phones: BTreeMap<Name, Phone>,
     roles: BTreeMap<Name, Arc<Role>>,
+    skills: BTreeMap<Name, Skill>,
     tasks: HashMap<TaskId, Task>,
     graph: Graph,
     attempts: HashMap<AttemptId, Attempt>,
@@ -137,6 +143,7 @@ impl Fleet {
         let is_for_sessions = matches!(
             input,
             Input::Subtask { .. }
+                | Input::Plan(_)
                 | Input::Command { .. }
                 | Input::Publish { .. }
                 | Input::Install { .. }
@@ -152,21 +159,26 @@ impl Fleet {
             Input::Subtask { goal, options, after, wait } => {
                 self.add_subtask((goal, *options), after, wait, past)?
             }
+            Input::Plan(sketch) => self.take_sketch(sketch, past)?,
             Input::Edit { task, edit } => self.edit(task, *edit, past)?,
             Input::Command { task, command, words } => self.command(task, command, &words, past)?,
             Input::AddRole(role) => self.add_role(role),
             Input::RemoveRole { name } => self.remove_role(&name)?,
+            Input::AddSkill(skill) => self.add_skill(skill)?,
+            Input::TrustSkill { name, seen } => self.trust_skill(&name, &seen)?,
+            Input::RemoveSkill { name } => self.remove_skill(&name)?,
+            Input::SetLens { lens, text } => self.set_lens(lens, text),
             Input::Secret { name, is_set } => {
                 self.record(if is_set { EventKind::SecretSet } else { EventKind::SecretRemoved }, &name, "")
             }
             Input::Hold { worker, is_held, reason } => self.hold(worker, is_held, &reason)?,
             Input::Invite { secret, role, ttl } => self.invite(secret, role, ttl),
             Input::Enrol { secret, member, rename } => self.enrol(secret, member, rename)?,
-            Input::Found { member } => self.found(member)?,
-            Input::RemoveWorker { name } => self.remove_worker(&name)?,
-            Input::RemoveOperator { name } => self.remove_operator(&name)?,
+            Input::Found { member } => self.found(member, past)?,
+            Input::RemoveWorker { name } => self.remove_worker(&name, past)?,
+            Input::RemoveOperator { name } => self.remove_operator(&name, past)?,
             Input::AddObserver { id, name } => self.add_observer(id, name)?,
-            Input::RemoveObserver { name } => self.remove_observer(&name)?,
+            Input::RemoveObserver { name } => self.remove_observer(&name, past)?,
             Input::Restored { taken } => self.come_back(taken)?,
             Input::Chore { chore, result } => self.note_chore(chore, result),
             Input::DropChore(chore) => self.drop_chore(chore),
@@ -180,7 +192,7 @@ impl Fleet {
             Input::Errand { id, via, errand } => self.send_errand(id, &via, errand)?,
             Input::UseDevice { id, device, action } => self.use_device(id, &device, action)?,
             Input::DebugKey { keystore, replace } => self.set_debug_key(keystore, replace)?,
-            Input::Message { from, message } => self.receive(from, message),
+            Input::Message { from, message } => self.receive(from, message, past),
             Input::Checkpoint { attempt, commit } => self.checkpoint(attempt, commit),
             Input::Sweep(sweep) => self.sweep(sweep),
             Input::Merged { target, stack } => self.merged(&target, stack),

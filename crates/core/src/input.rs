@@ -13,15 +13,18 @@ use crate::device::Device;
 use crate::errand::{Action, Errand};
 use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, DeliveryId, MemberId, TaskId};
+use crate::lens::Lens;
 use crate::member::{Member, MemberRole};
 use crate::merge::{CaughtUp, Stack, Upstream};
 use crate::name::Name;
 use crate::plan::{Draft, Plan};
+use crate::proposal::Sketch;
 use crate::protocol::FromNode;
 use crate::protocol::Sweep;
 use crate::repo::{Repo, Target};
 use crate::role::Role;
 use crate::rules::Rules;
+use crate::skill::Skill;
 use crate::spec::{Field, Goal, Options};
 
 #[derive(Debug, Clone)]
@@ -35,6 +38,8 @@ pub enum Input {
         after: Vec<TaskId>,
         wait: bool,
     },
+    /// From a session that plans.
+    Plan(Sketch),
     Edit {
         task: TaskId,
         edit: Box<Edit>,
@@ -50,6 +55,21 @@ pub enum Input {
     AddRole(Arc<Role>),
     RemoveRole {
         name: Name,
+    },
+    /// In place of any skill of the same name. The blob is there already.
+    AddSkill(Skill),
+    /// `seen` is the start of its hash.
+    TrustSkill {
+        name: Name,
+        seen: String,
+    },
+    RemoveSkill {
+        name: Name,
+    },
+    /// Without a blob, the built-in one comes back.
+    SetLens {
+        lens: Lens,
+        text: Option<Digest>,
     },
     /// Only for the record: the core never holds a value.
     Secret {
@@ -198,6 +218,9 @@ pub enum Command {
         result: Option<AttemptId>,
     },
     Reject,
+    /// Overrules a reviewer, or the scan for secrets.
+    Allow,
+
     /// `fresh` sets its work and its conversation aside.
     Retry {
         fresh: bool,

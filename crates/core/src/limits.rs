@@ -43,6 +43,11 @@ pub const INTERRUPTIONS: u32 = 10;
 /// How long after a session last used a phone other builds keep off it.
 pub const PHONE_HOLD: SignedDuration = SignedDuration::from_mins(5);
 
+/// The tasks of one plan from a planner, and how long each may run unless it says otherwise.
+pub const PLANNED_TASKS: usize = 50;
+pub const PLANNED_TIMEOUT: SignedDuration = SignedDuration::from_hours(1);
+/// All of a skill's files together.
+pub const SKILL_BYTES: u64 = 8 << 20;
 /// Fresh conversations that a task may be given before a person is asked.
 pub const HANDOFFS: u32 = 5;
 /// How full a context gets before its agent hands off.

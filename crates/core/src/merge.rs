@@ -1,7 +1,8 @@
 //! What the core asks the hub to merge, and what comes of it.
 
-use crate::hash::CommitId;
+use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, TaskId};
+use crate::path::RepoPath;
 use crate::repo::Candidate;
 use crate::turf::Turf;
 
@@ -13,6 +14,17 @@ pub struct MergeRequest {
     pub work: CommitId,
     pub message: String,
     pub turf: Turf,
+    /// Where its tests are, if they are to be run by themselves.
+    pub tests: Vec<RepoPath>,
+    /// The findings that a person has allowed.
+    pub allowed: Vec<Digest>,
+}
+
+/// What looks like a secret. Neither part gives its value away.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub words: String,
+    pub fingerprint: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +44,12 @@ pub enum Merge {
     Trespass {
         paths: Vec<String>,
     },
+    /// The result merges, but would add secrets.
+    Leaky {
+        findings: Vec<Finding>,
+    },
+    /// The result merges, but adds no test.
+    Untested,
     /// The result merges, but would break the rules that it changes.
     Unfit {
         reason: String,

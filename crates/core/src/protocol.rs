@@ -30,7 +30,7 @@ use crate::text::Text;
 use crate::trace::Trace;
 
 /// Of these messages and of the API. Raised by any change that an older peer would misread.
-pub const VERSION: u32 = 7;
+pub const VERSION: u32 = 8;
 
 /// What a machine that the controller doesn't know is told.
 pub const NO_MEMBER: &str = "this machine has been removed from the fleet";
@@ -254,7 +254,7 @@ impl Job {
 
     pub fn purpose(&self) -> Purpose {
         match self {
-            Self::Work(_) => Purpose::Work,
+            Self::Work(work) => work.purpose,
             Self::Check { .. } => Purpose::Check,
         }
     }
@@ -262,6 +262,9 @@ impl Job {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Work {
+    /// Nothing is kept of the files of one that reviews or plans.
+    #[serde(default)]
+    pub purpose: Purpose,
     pub engine: Engine,
     pub model: Option<String>,
     pub goal: Text,
@@ -283,7 +286,7 @@ pub struct Work {
 impl Work {
     /// The phones that it may use.
     pub fn devices(&self) -> &[Name] {
-        self.role.as_ref().map_or(&[], |role| &role.devices)
+        self.role.as_ref().filter(|_| self.purpose == Purpose::Work).map_or(&[], |role| &role.devices)
     }
 }
 

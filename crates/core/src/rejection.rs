@@ -19,7 +19,10 @@ pub enum Kind {
     Device,
     Engine,
     Role,
+    Skill,
+    Lens,
     Secret,
+
     Option,
 }
 
@@ -91,6 +94,20 @@ pub enum Rejection {
     BranchClash(BranchName, BranchName),
     #[error("a check needs a repository to run in")]
     CheckWithoutRepo,
+    #[error("{0} needs a repository")]
+    NeedsRepo(&'static str),
+    #[error("neither the task nor its repository has a check that would run the tests")]
+    TestsWithoutCheck,
+    #[error("a request changes nothing itself, so it takes no {0}")]
+    NotForRequests(&'static str),
+    #[error("only a person may set {0}")]
+    NotForPlanners(&'static str),
+    #[error("a planner's plan has from 1 to {} tasks, and this has {count}", limits::PLANNED_TASKS)]
+    SketchSize { count: usize },
+    #[error("no finding holds the task back")]
+    NothingToAllow,
+    #[error("the skill \"{0}\" has another hash than that")]
+    OtherSkill(Name),
     #[error("there is nothing to install")]
     InstallWithoutArtifact,
     #[error("there is nothing to launch")]
@@ -156,6 +173,10 @@ impl Rejection {
         if text.len() > limit { Err(Self::TooLarge { what, limit: limit as u64 }) } else { Ok(()) }
     }
 
+    pub fn check_sketch_size(count: usize) -> Result<(), Self> {
+        if (1..=limits::PLANNED_TASKS).contains(&count) { Ok(()) } else { Err(Self::SketchSize { count }) }
+    }
+
     pub fn at(self, task: usize, key: &'static str) -> Self {
         Self::InPlan { task, key, cause: Box::new(self) }
     }
@@ -178,11 +199,15 @@ impl Rejection {
             Self::Empty(_) => "write it in quotes, as one argument".into(),
             Self::Ambiguous(_) => "type more of the id".into(),
             Self::InPlan { cause, .. } => cause.hint(),
-            Self::PlanSize { count: 0 } => "start each with a line that says [[task]]".into(),
+            Self::PlanSize { count: 0 } | Self::SketchSize { count: 0 } => {
+                "start each with a line that says [[task]]".into()
+            }
             Self::PlanSize { .. } => "split it; a task can come after one from an earlier plan".into(),
             Self::Duplicate { .. } => "rename one of them".into(),
             Self::Cycle(_) => "drop one of those waits".into(),
-            Self::Finished | Self::WrongState { .. } => "`fleet why TASK` says what would move it".into(),
+            Self::Finished | Self::WrongState { .. } | Self::NothingToAllow => {
+                "`fleet why TASK` says what would move it".into()
+            }
             Self::UnderWay { status: Status::Review, .. } => "approve or reject it first".into(),
             Self::UnderWay { .. } => "stop it first with `fleet block`".into(),
             Self::NotAParent(_) => "`fleet show TASK` lists them".into(),
@@ -204,6 +229,12 @@ impl Rejection {
             Self::BranchWithoutRepo => "name one with --repo, or drop --branch".into(),
             Self::BranchClash(..) => "choose another name".into(),
             Self::CheckWithoutRepo => "name one with --repo, or drop --check".into(),
+            Self::NeedsRepo(_) => "name one with --repo".into(),
+            Self::TestsWithoutCheck => "give it a check".into(),
+            Self::NotForRequests(_) => "say it in the request, or set it on one of the plan's tasks".into(),
+            Self::NotForPlanners(_) => "leave it out".into(),
+            Self::SketchSize { .. } => "plan fewer, larger ones, or ask a person with `block`".into(),
+            Self::OtherSkill(name) => format!("read it again with `fleet skill show {name}`"),
             Self::LaunchWithoutInstall => "name a phone with --install-on".into(),
             Self::SamePhone(name) => format!("use that name, or first run `fleet device remove {name}`"),
             Self::WhichPhone => "say which, with `device`".into(),
@@ -245,6 +276,8 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Repository => "List repositories with `fleet repo list`.",
         Kind::Device => "List devices with `fleet device list`.",
         Kind::Role => "List roles with `fleet role list`.",
+        Kind::Skill => "List skills with `fleet skill list`.",
+        Kind::Lens => "List lenses with `fleet lens list`.",
         Kind::Secret => "Add it with `fleet secret set`.",
         Kind::Option => "`fleet edit --help` lists those that can be cleared.",
         Kind::Engine => "`fleet worker list` shows each machine's engines.",

@@ -63,11 +63,14 @@ pub struct Branch {
     pub tip: CommitId,
     pub intent: Option<Intent>,
     pub breakage: Option<Breakage>,
+    /// The highest number that a spec for it has been given, landed or not.
+    #[serde(default)]
+    pub last_spec: u32,
 }
 
 impl Branch {
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None }
+        Self { target, tip, intent: None, breakage: None, last_spec: 0 }
     }
 }
 
@@ -103,11 +106,14 @@ pub struct Candidate {
     /// It changes [`RULES`], which only a person may approve.
     #[serde(default)]
     pub changes_rules: bool,
+    /// A commit on the same tip with only its tests, if those have yet to be seen to fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests_only: Option<CommitId>,
 }
 
 impl Candidate {
     pub fn unchanged(tip: CommitId) -> Self {
-        Self { onto: tip, commit: tip, changes_rules: false }
+        Self { onto: tip, commit: tip, changes_rules: false, tests_only: None }
     }
 
     pub fn changes_nothing(self) -> bool {

@@ -29,7 +29,8 @@ impl Verdict {
     pub fn new(fleet: &Fleet, cutoff: Timestamp) -> Self {
         let personas = fleet.roles().filter_map(|role| blob(&role.persona));
         let apks = fleet.deliveries().flat_map(|delivery| delivery.build.apks()).map(|apk| apk.file.digest);
-        let needed_blobs = personas.chain(apks).chain(fleet.debug_key()).collect();
+        let guides = fleet.skills().map(|skill| skill.archive).chain(fleet.lenses().values().copied());
+        let needed_blobs = personas.chain(guides).chain(apks).chain(fleet.debug_key()).collect();
         Self { cutoff, needed_blobs, ..Self::default() }
     }
 
@@ -39,14 +40,14 @@ impl Verdict {
         let is_over = is_old && status == Status::Done;
 
         let texts =
-            [&spec.goal].into_iter().chain(&spec.purpose).chain(spec.role.iter().map(|role| &role.persona));
+            [&spec.goal].into_iter().chain(&spec.purpose).chain(spec.roles().map(|role| &role.persona));
         self.needed_blobs.extend(texts.filter_map(blob));
         spec.attachments.iter().chain(&task.files).for_each(|file| self.add_blob(file.digest, is_over));
         if let Some(repo) = task.repo().filter(|_| status != Status::Done) {
             let passed =
                 task.state.result().and_then(|result| Some(result.passed.as_ref()?.candidate.commit));
-            self.needed_commits
-                .extend([task.work, task.latest_work(), passed].into_iter().flatten().map(|it| (repo, it)));
+            let commits = [task.work, task.latest_work(), passed, task.tests_to_prove()];
+            self.needed_commits.extend(commits.into_iter().flatten().map(|it| (repo, it)));
         }
 
         for attempt in attempts {

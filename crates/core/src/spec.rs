@@ -15,6 +15,7 @@ use crate::path::RepoPath;
 use crate::pattern::Pattern;
 use crate::repo::Repo;
 use crate::role::Role;
+use crate::stage::{Kind, Reviewer};
 use crate::task::Task;
 use crate::text::Text;
 use crate::usage::Budget;
@@ -65,6 +66,12 @@ pub struct TaskSpec {
     pub secrets: Vec<Name>,
     /// The task whose conversation it carries on.
     pub continues: Option<TaskId>,
+    pub review: Option<Reviewer>,
+    /// Where its new tests are, which must fail without the rest of its change.
+    #[serde(default)]
+    pub tests: Vec<RepoPath>,
+    #[serde(default)]
+    pub kind: Kind,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -98,6 +105,8 @@ pub struct Options {
     pub budget: Option<Budget>,
     pub max_turns: Option<u32>,
     pub secrets: Vec<Name>,
+    pub review: Option<Reviewer>,
+    pub tests: Vec<RepoPath>,
 }
 
 /// An option that an edit can take away.
@@ -118,8 +127,10 @@ pub enum Field {
     Needs,
     On,
     Read,
+    Review,
     Role,
     Secret,
+    Tests,
     Turf,
 }
 
@@ -151,6 +162,9 @@ impl TaskSpec {
             max_turns: None,
             secrets: Vec::new(),
             continues: None,
+            review: None,
+            tests: Vec::new(),
+            kind: Kind::Plain,
         }
     }
 
@@ -187,6 +201,7 @@ impl TaskSpec {
         self.fix_rounds = options.fix_rounds.unwrap_or(self.fix_rounds);
         self.priority = options.priority.unwrap_or(self.priority);
         self.gate |= options.gate;
+        self.review = options.review.or(self.review);
         self.launch = self.launch.max(options.launch);
         self.budget = options.budget.unwrap_or(self.budget);
         self.max_turns = options.max_turns.or(self.max_turns);
@@ -198,8 +213,18 @@ impl TaskSpec {
         add(&mut self.install_on, options.install_on);
         add(&mut self.turf, options.turf);
         add(&mut self.read, options.read);
+        add(&mut self.tests, options.tests);
         add(&mut self.secrets, options.secrets);
+        self.cover_tests();
         self
+    }
+
+    /// A task with a turf may write its tests too.
+    pub(crate) fn cover_tests(&mut self) {
+        let is_outside = |place: &&RepoPath| !self.turf.iter().any(|own| own.holds(place.as_str()));
+        let outside: Vec<_> =
+            self.tests.iter().filter(is_outside).filter(|_| !self.turf.is_empty()).cloned().collect();
+        self.turf.extend(outside);
     }
 
     /// What the role gave goes with it, or a goal that was written for a script role would be run as a script.
@@ -231,10 +256,10 @@ impl TaskSpec {
         self.timeout.unwrap_or(limits::ATTEMPT_TIMEOUT)
     }
 
-    /// Its own, and then those that it may move to.
-    pub fn engines(&self) -> impl Iterator<Item = &Engine> {
-        let fallback = self.role.iter().flat_map(|role| &role.fallback);
-        [&self.engine].into_iter().chain(fallback.filter(|it| self.engine.is_agent() && **it != self.engine))
+    /// The secrets and phones that it is given.
+    pub fn grants(&self) -> impl Iterator<Item = &Name> {
+        let of_role = self.role.iter().flat_map(|role| &role.secrets);
+        self.secrets.iter().chain(of_role).chain(self.devices()).chain(&self.install_on)
     }
 
     pub(crate) fn meet_needs_of(&mut self, repo: Option<&Repo>) {
@@ -259,7 +284,9 @@ impl TaskSpec {
             Field::Needs => self.placement.needs.clear(),
             Field::On => self.placement.on = None,
             Field::Read => self.read.clear(),
+            Field::Review => self.review = None,
             Field::Role => self.drop_role(),
+            Field::Tests => self.tests.clear(),
             Field::Turf => self.turf.clear(),
         }
     }
@@ -291,6 +318,8 @@ impl TaskSpec {
             ("budget", self.budget == other.budget),
             ("max-turns", self.max_turns == other.max_turns),
             ("secret", self.secrets == other.secrets),
+            ("review", self.review == other.review),
+            ("tests", self.tests == other.tests),
         ];
         compared.into_iter().filter(|(_, is_same)| !is_same).map(|(option, _)| option).collect()
     }
@@ -298,7 +327,7 @@ impl TaskSpec {
     /// The size of all that has no limit of its own.
     pub(crate) fn option_bytes(&self) -> usize {
         let words = self.check.iter().chain(&self.model).chain(&self.placement.needs).map(String::as_str);
-        let paths = self.turf.iter().chain(&self.read).map(RepoPath::as_str);
+        let paths = self.turf.iter().chain(&self.read).chain(&self.tests).map(RepoPath::as_str);
         let files = self
             .attachments
             .iter()

@@ -7,13 +7,15 @@ use crate::apk::Apk;
 use crate::attempt::{Artifact, Attempt, Purpose};
 use crate::delivery::Source;
 use crate::engine::Engine;
-use crate::hash::CommitId;
+use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, MemberId, RepoId, TaskId};
 use crate::limits;
 use crate::name::Name;
 use crate::path::RepoPath;
+use crate::proposal::Lead;
 use crate::repo::{Candidate, Target};
 use crate::spec::TaskSpec;
+use crate::stage::{Aspect, Kind, Objection, Stage};
 use crate::text::clip;
 use crate::trace::Trace;
 use crate::usage::Usage;
@@ -28,6 +30,8 @@ pub struct Task {
     /// Where its work lands. A task without a repository has none.
     pub target: Option<Target>,
     pub state: TaskState,
+    #[serde(default)]
+    pub stage: Stage,
     /// When it entered `state`.
     pub since: Timestamp,
     /// How many attempts it has had, of any purpose.
@@ -71,12 +75,35 @@ pub struct Task {
     pub(crate) starts_afresh: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
+    /// Only a request's has anything in it.
+    #[serde(default)]
+    pub lead: Lead,
+    pub objection: Option<Objection>,
+    /// The fingerprints of what looks like a secret, and may land even so.
+    #[serde(default)]
+    pub allowed: Vec<Digest>,
+    /// It has gone back to its planner.
+    #[serde(default)]
+    pub was_split: bool,
 }
 
 impl Task {
     /// Its name, or else its id.
     pub fn label(&self) -> String {
         self.spec.name.as_ref().map_or_else(|| self.id.to_string(), Name::to_string)
+    }
+
+    /// To people, an agent's review is one of a result's checks.
+    pub fn status(&self) -> Status {
+        match (self.state.status(), &self.stage) {
+            (Status::Ready | Status::Running, Stage::Review { .. }) => Status::Checking,
+            (status, _) => status,
+        }
+    }
+
+    /// Whether it is the one that writes its request's spec.
+    pub fn lands_spec(&self) -> bool {
+        matches!(&self.spec.kind, Kind::Planned { spec_file, planner: None, .. } if self.spec.turf == [spec_file.clone()])
     }
 
     pub fn repo(&self) -> Option<RepoId> {
@@ -103,6 +130,7 @@ impl Task {
             TaskState::Done { commit } => *commit,
             TaskState::Checking { candidate, .. } => Some(candidate.commit),
             TaskState::Review { result } => result.passed.as_ref().map(|pass| pass.candidate.commit),
+            _ if let Stage::Review { result, .. } = &self.stage => result.merged().or(self.work),
             _ => self.work,
         }
     }
@@ -177,6 +205,8 @@ pub struct Spent {
     pub rejections: u32,
     pub handoffs: u32,
     pub refusals: u32,
+    /// Reviews in a row that gave no verdict.
+    pub reviews: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -219,6 +249,12 @@ pub enum TaskState {
     Review {
         result: WorkResult,
     },
+    /// `attempt` has planned `tasks`, which wait for a person's approval.
+    Proposed {
+        attempt: AttemptId,
+        tasks: Vec<TaskId>,
+        why: String,
+    },
     /// The intent to move its target is committed.
     Landing,
     /// `result` is one that was on its way to land when the task was blocked.
@@ -244,7 +280,7 @@ impl TaskState {
         match self {
             Self::Todo => Status::Todo,
             Self::Stopping | Self::Syncing | Self::CatchingUp | Self::Ready => Status::Ready,
-            Self::Held | Self::Review { .. } => Status::Review,
+            Self::Held | Self::Review { .. } | Self::Proposed { .. } => Status::Review,
             Self::Running { .. } => Status::Running,
             Self::OnTrial { .. } | Self::Queued { .. } | Self::Checking { .. } => Status::Checking,
             Self::Landing => Status::Landing,
@@ -336,9 +372,19 @@ pub struct WorkResult {
     pub is_approved: bool,
     /// Set once it has been in a batch that failed.
     pub largest_batch: Option<u32>,
+    /// The last review that it has passed.
+    pub reviewed: Option<Aspect>,
+    /// Its tests have failed without the rest of it.
+    #[serde(default)]
+    pub is_proven: bool,
 }
 
 impl WorkResult {
+    /// The commit that passed its checks, unless that changes nothing.
+    pub fn merged(&self) -> Option<CommitId> {
+        Some(self.passed.as_ref()?.candidate).filter(|it| !it.changes_nothing()).map(|it| it.commit)
+    }
+
     pub fn changes_rules(&self) -> bool {
         self.passed.as_ref().is_some_and(|pass| pass.candidate.changes_rules)
     }

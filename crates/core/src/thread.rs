@@ -35,6 +35,12 @@ pub enum MessageKind {
     Answer,
     Approval,
     Rejection,
+    /// Why a review failed.
+    Finding,
+    /// What a reviewer said that blocks nothing.
+    Remark,
+    /// A person overruled a finding.
+    Allowance,
     Retry,
     Cancellation,
 }

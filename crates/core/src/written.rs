@@ -1,5 +1,7 @@
 //! Values as people write them in TOML and YAML.
 
+mod front_matter;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
@@ -9,6 +11,7 @@ use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use self::front_matter::FrontMatter;
 use crate::name::closest;
 use crate::{Malformed, limits};
 

@@ -30,7 +30,7 @@ pub struct Verdict {
 
 struct Handoff {
     why: String,
-    calls_before: u32,
+    turns_before: u32,
 }
 
 pub struct Dialogue {
@@ -45,7 +45,6 @@ pub struct Dialogue {
     was_told: bool,
     was_reminded: bool,
     handoff: Option<Handoff>,
-    calls: u32,
     last_words: String,
     transcript: String,
     pub progress: Progress,
@@ -73,7 +72,6 @@ impl Dialogue {
             was_told: false,
             was_reminded: false,
             handoff: None,
-            calls: 0,
             last_words: String::new(),
             transcript: String::new(),
             progress: Progress::default(),
@@ -137,7 +135,7 @@ impl Dialogue {
             return;
         }
         self.record(Event::Notice(format!("{why}, so it is to hand off")));
-        self.handoff = Some(Handoff { why, calls_before: self.calls });
+        self.handoff = Some(Handoff { why, turns_before: self.progress.turns });
         if self.wire.is_closed {
             return self.cut_short(Ending::Stopped);
         }
@@ -178,7 +176,7 @@ impl Dialogue {
             Event::Unheard(words) => self.unsaid.push_front(words),
             Event::Text(words) => self.last_words = words,
             Event::ToolCall { name, input } => {
-                self.calls += 1;
+                self.progress.turns += 1;
                 self.show(Activity::Working, &format!("{name} {input}"));
             }
             Event::ToolResult(_) => self.show(Activity::Working, ""),
@@ -203,10 +201,11 @@ impl Dialogue {
 
     fn enforce_bounds(&mut self) {
         let Bounds { allowance, max_turns, .. } = self.bounds;
-        let is_dawdling = |handoff: &Handoff| self.calls > handoff.calls_before + limits::HANDOFF_CALLS;
+        let is_dawdling =
+            |handoff: &Handoff| self.progress.turns > handoff.turns_before + limits::HANDOFF_CALLS;
         if allowance.is_spent_by(self.progress.usage) {
             self.cut_short(Ending::OverBudget);
-        } else if let Some(most) = max_turns.filter(|most| self.calls > *most) {
+        } else if let Some(most) = max_turns.filter(|most| self.progress.turns > *most) {
             self.cut_short(Ending::Failed { reason: format!("the agent has used its {most} turns") });
         } else if self.handoff.as_ref().is_some_and(is_dawdling) {
             self.cut_short(Ending::Stopped);

@@ -6,9 +6,15 @@ use crate::{Error, Repository};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct File {
-    pub name: String,
+    pub path: String,
     pub size: u64,
     object: String,
+}
+
+impl File {
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 impl Repository {
@@ -16,6 +22,13 @@ impl Repository {
     pub async fn files(&self, commit: CommitId, folder: &str) -> Result<Vec<File>, Error> {
         let listing =
             self.git("ls-tree").args(["-z", "--long"]).arg(commit.to_string()).arg(format!("{folder}/"));
+        Ok(listing.text().await?.split('\0').filter_map(plain_file).collect())
+    }
+
+    /// The plain files at or below these paths, or with none, all.
+    pub async fn tree(&self, commit: CommitId, paths: &[&str]) -> Result<Vec<File>, Error> {
+        let listing =
+            self.git("ls-tree").args(["-r", "-z", "--long"]).arg(commit.to_string()).arg("--").args(paths);
         Ok(listing.text().await?.split('\0').filter_map(plain_file).collect())
     }
 
@@ -34,5 +47,5 @@ fn plain_file(entry: &str) -> Option<File> {
     let ["100644" | "100755", _, object, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };
-    Some(File { name: path.rsplit('/').next()?.into(), size: size.parse().ok()?, object: object.into() })
+    Some(File { path: path.into(), size: size.parse().ok()?, object: object.into() })
 }

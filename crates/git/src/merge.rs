@@ -4,10 +4,11 @@ use std::io::Seek;
 
 use fleet_core::hash::CommitId;
 use fleet_core::merge::{CaughtUp, Merge};
+use fleet_core::path::RepoPath;
 use fleet_core::repo::{Candidate, RULES};
 use fleet_core::turf::Turf;
 
-use crate::{Error, Repository};
+use crate::{Error, Line, Repository};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
@@ -15,13 +16,14 @@ const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 type Merged = (String, Option<Vec<String>>);
 
 impl Repository {
-    /// Makes the one commit on `onto` that holds all of `work`.
+    /// Makes the one commit on `onto` that holds all of `work`, and shows `visit` all that it changes.
     pub async fn squash(
         &self,
         onto: CommitId,
         work: CommitId,
         message: &str,
         turf: &Turf,
+        mut visit: impl FnMut(Line),
     ) -> Result<Merge, Error> {
         let (tree, conflicts) = self.merge_trees(onto, work, &[]).await?;
         if let Some(paths) = conflicts {
@@ -29,20 +31,62 @@ impl Repository {
         }
 
         // A commit that turns out to be unwanted costs less than waiting to know.
-        let parents = [onto];
-        let (changed, marked, commit) = tokio::try_join!(
+        let (parents, mut marked) = ([onto], Vec::<String>::new());
+        let look = |line: Line| {
+            marked.extend(
+                line.file_with_marker()
+                    .filter(|file| marked.last().is_none_or(|last| last != file))
+                    .map(String::from),
+            );
+            visit(line);
+        };
+        let (changed, (), commit) = tokio::try_join!(
             self.changed_paths(onto, &tree),
-            self.added_markers(onto, &tree),
+            self.read_patch(onto, &tree, look),
             self.commit(&tree, &parents, message)
         )?;
+        changed.iter().for_each(|path| visit(Line::Path(path)));
         let outside: Vec<_> = changed.iter().filter(|path| !turf.allows(path)).cloned().collect();
         let changes_rules = changed.iter().any(|path| path.split('/').next() == Some(RULES));
         Ok(match () {
             () if changed.is_empty() => Merge::Clean(Candidate::unchanged(onto)),
             () if !outside.is_empty() => Merge::Trespass { paths: outside },
             () if !marked.is_empty() => Merge::Markers { paths: marked },
-            () => Merge::Clean(Candidate { onto, commit, changes_rules }),
+            () => Merge::Clean(Candidate { onto, commit, changes_rules, tests_only: None }),
         })
+    }
+
+    /// Makes a commit on `onto` with only what `commit` changes within `tests`, unless that adds or changes no file.
+    pub async fn isolate(
+        &self,
+        onto: CommitId,
+        commit: CommitId,
+        tests: &[RepoPath],
+    ) -> Result<Option<CommitId>, Error> {
+        let listing = self
+            .git("diff-tree")
+            .args(["-r", "-z", "--no-renames"])
+            .args([onto, commit].map(|it| it.to_string()));
+        let (listing, mut entries, mut has_test) = (listing.bytes().await?, Vec::new(), false);
+        let mut fields = listing.split(|byte| *byte == 0);
+        while let Some((facts, path)) = fields.next().zip(fields.next()) {
+            if let [_, mode, _, object, status] = facts.split(|byte| *byte == b' ').collect::<Vec<_>>()[..]
+                && tests.iter().any(|place| place.holds(&String::from_utf8_lossy(path)))
+            {
+                entries.extend([mode, b" ", object, b"\t", path, b"\0"].concat());
+                has_test |= status != b"D";
+            }
+        }
+        if !has_test {
+            return Ok(None);
+        }
+
+        let scratch = tempfile::tempdir_in(self.path())?;
+        let git = |name| self.git(name).work_tree(scratch.path(), &scratch.path().join("index"));
+        git("read-tree").arg(onto.to_string()).bytes().await?;
+        git("update-index").args(["-z", "--replace", "--index-info"]).feed(entries.as_slice()).await?;
+        let tree = self.syncing_objects(git("write-tree").text()).await?;
+        self.commit(&tree, &[onto], "Add only the tests").await.map(Some)
     }
 
     /// Makes a commit on `work` that has `onto` merged in.
@@ -122,20 +166,9 @@ impl Repository {
     }
 
     /// A rename counts as both of its paths.
-    pub async fn changed_paths(&self, from: CommitId, tree: &str) -> Result<Vec<String>, Error> {
+    pub async fn changed_paths(&self, from: impl ToString, tree: &str) -> Result<Vec<String>, Error> {
         let options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
         let listing = self.git("diff-tree").args(options).arg(from.to_string()).arg(tree).text().await?;
         Ok(listing.split('\0').filter(|path| !path.is_empty()).map(String::from).collect())
-    }
-
-    /// The files that gain conflict markers. A row of `=` is not looked for, as prose has those too.
-    async fn added_markers(&self, from: CommitId, tree: &str) -> Result<Vec<String>, Error> {
-        let options = ["-r", "-M", "--patch", "--unified=0", "--no-prefix", "-G^(<<<<<<<|>>>>>>>) "];
-        let patch = self.git("diff-tree").args(options).arg(from.to_string()).arg(tree).text().await?;
-
-        let has_marker = |file: &&str| file.contains("\n+<<<<<<< ") || file.contains("\n+>>>>>>> ");
-        let marked = patch.split("\ndiff --git ").filter(has_marker);
-        let names = marked.filter_map(|file| file.lines().find_map(|line| line.strip_prefix("+++ ")));
-        Ok(names.map(|name| name.trim_end().into()).collect())
     }
 }

@@ -1,5 +1,6 @@
 //! Fetching from a URL, with the credentials of whoever runs Fleet.
 
+use std::path::Path;
 use std::time::Duration;
 
 use fleet_core::hash::CommitId;
@@ -35,6 +36,13 @@ impl Repository {
         self.sync(["objects/pack"]).await?;
         Ok(self.git("rev-parse").arg(name).text().await?.parse()?)
     }
+}
+
+/// Puts the files of the newest commit at `url` in a new folder.
+pub async fn clone_tip(url: &str, folder: &Path) -> Result<CommitId, Error> {
+    let options = ["--quiet", "--depth=1", "--config=core.autocrlf=false", "--", url];
+    Run::personal(Path::new("."), "clone").args(options).arg(folder).bytes().await?;
+    Ok(Run::personal(folder, "rev-parse").arg("HEAD").text().await?.parse()?)
 }
 
 pub(crate) async fn within(patience: Duration, run: Run) -> Result<String, Error> {

@@ -67,7 +67,8 @@ async fn a_conflict_comes_back_with_markers_and_merges_once_it_is_resolved() -> 
     let (tip, work) =
         (bench.change(bench.start, "a", "theirs\n").await?, bench.change(bench.start, "a", "ours\n").await?);
 
-    let Merge::Conflict { paths, merged } = bench.mirror.squash(tip, work, "Land", &Turf::default()).await?
+    let Merge::Conflict { paths, merged } =
+        bench.mirror.squash(tip, work, "Land", &Turf::default(), |_| {}).await?
     else {
         panic!("it merged")
     };
@@ -75,13 +76,13 @@ async fn a_conflict_comes_back_with_markers_and_merges_once_it_is_resolved() -> 
 
     let unresolved = bench.change(merged, "other", "").await?;
     assert_eq!(
-        bench.mirror.squash(tip, unresolved, "Land", &Turf::default()).await?,
+        bench.mirror.squash(tip, unresolved, "Land", &Turf::default(), |_| {}).await?,
         Merge::Markers { paths }
     );
 
     let resolved = bench.change(merged, "a", "both\n").await?;
     let Merge::Clean(Candidate { commit: landed, .. }) =
-        bench.mirror.squash(tip, resolved, "Land", &Turf::default()).await?
+        bench.mirror.squash(tip, resolved, "Land", &Turf::default(), |_| {}).await?
     else {
         panic!("it didn't merge")
     };
@@ -100,7 +101,7 @@ async fn work_that_the_target_already_has_adds_no_commit() -> Result {
     let tip = bench.change(same, "a", "new\n").await?;
 
     assert_eq!(
-        bench.mirror.squash(tip, work, "Land", &Turf::default()).await?,
+        bench.mirror.squash(tip, work, "Land", &Turf::default(), |_| {}).await?,
         Merge::Clean(Candidate::unchanged(tip))
     );
     Ok(())

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use fleet_core::attempt::{AttemptResult, Ending};
+use fleet_core::attempt::{AttemptResult, Ending, Purpose};
 use fleet_core::node::NodeInput;
 use fleet_core::pattern::Pattern;
 use fleet_core::protocol::{Assignment, Job, Work};
@@ -198,10 +198,10 @@ impl Attempt {
         }
     }
 
-    /// One that ended in failure is not worth going on with, and one that was handed off is too full.
+    /// One that ended in failure is not worth going on with, one that was handed off is too full, and a review starts afresh.
     async fn close_conversation(&self, ending: &Ending) {
-        let is_sound =
-            !matches!(ending, Ending::Failed { .. } | Ending::Lost { .. } | Ending::HandedOff { .. });
+        let is_sound = self.assignment.job.purpose() != Purpose::Review
+            && !matches!(ending, Ending::Failed { .. } | Ending::Lost { .. } | Ending::HandedOff { .. });
         let id = || std::fs::read_to_string(self.session.conversation()).ok().filter(|_| is_sound);
         if self.agent().is_some()
             && let Err(error) = self.worker.conversations.close(self.assignment.attempt, id()).await
@@ -259,7 +259,7 @@ impl Attempt {
     async fn record(&self, record: Record) -> Result<(), Error> {
         let journal = self.session.journal();
         journal.append(&record)?;
-        if self.assignment.checkout.is_some() && matches!(self.assignment.job, Job::Work(_)) {
+        if self.assignment.checkout.is_some() && self.assignment.job.purpose() == Purpose::Work {
             tokio::task::spawn_blocking(move || journal.sync()).await.map_err(std::io::Error::from)??;
         }
         Ok(())

@@ -96,7 +96,7 @@ impl Attempts {
     }
 
     pub(crate) fn start(&mut self, assignment: Box<Assignment>) {
-        let slot = self.slots.take(assignment.job.purpose());
+        let slot = self.slots.take(assignment.job.purpose().slot());
         self.spawn(assignment, Start::New(slot));
     }
 

@@ -6,9 +6,10 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fleet_core::attempt::Ending;
+use fleet_core::attempt::{Ending, Purpose};
 use fleet_core::limits;
 use fleet_core::rejection::Rejection;
+use fleet_core::text::clip;
 use fleet_git::Withheld;
 use fleet_link::disk;
 use fleet_link::ticket::Ticket;
@@ -20,6 +21,7 @@ use crate::session::SessionDir;
 /// Names the file whose first line says that the agent is done.
 pub(crate) const DONE_VARIABLE: &str = "FLEET_DONE";
 pub(crate) const WORKSPACE_VARIABLE: &str = "FLEET_WORKSPACE";
+pub(crate) const PURPOSE_VARIABLE: &str = "FLEET_PURPOSE";
 /// Names the phones that the session may use.
 pub(crate) const DEVICES_VARIABLE: &str = "FLEET_DEVICES";
 
@@ -29,6 +31,10 @@ pub enum Error {
     NotInSession,
     #[error("a check can't do this")]
     InCheck,
+    #[error("a review ends with `verdict`")]
+    InReview,
+    #[error("this session has nothing to review")]
+    NotInReview,
     #[error("this session has already asked to wait; end your turn, and it resumes when there is news")]
     AlreadyWaiting,
     #[error("{} is from before this session, so it may be another task's; delete it and build again", .0.display())]
@@ -50,6 +56,7 @@ enum Parting {
     Metadata(Option<String>),
     Question(String),
     Handoff(String),
+    Verdict { passes: bool, text: String },
     Yield,
 }
 
@@ -68,6 +75,10 @@ impl Session {
 
     pub fn has_phone(&self) -> bool {
         std::env::var_os(DEVICES_VARIABLE).is_some()
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        std::env::var(PURPOSE_VARIABLE).ok().and_then(|word| word.parse().ok()).unwrap_or_default()
     }
 
     /// The path that a file has in the workspace, or else its name, if the file may leave the session.
@@ -100,6 +111,27 @@ impl Session {
 
     /// A later call replaces the summary and the metadata, which is JSON.
     pub fn done(&self, summary: &str, metadata: Option<String>) -> Result<(), Error> {
+        if self.purpose() == Purpose::Review { Err(Error::InReview) } else { self.finish(summary, metadata) }
+    }
+
+    /// The controller has taken its plan.
+    pub fn planned(&self, summary: &str) -> Result<(), Error> {
+        self.finish(&clip(summary, limits::NOTE_BYTES), None)
+    }
+
+    pub fn verdict(&self, passes: bool, text: &str) -> Result<(), Error> {
+        if self.purpose() != Purpose::Review {
+            return Err(Error::NotInReview);
+        }
+        Rejection::check_note("the verdict", text)?;
+        if !passes {
+            Rejection::check_text("the finding", text)?;
+        }
+        self.check_not_waiting()?;
+        self.part(&Parting::Verdict { passes, text: text.into() })
+    }
+
+    fn finish(&self, summary: &str, metadata: Option<String>) -> Result<(), Error> {
         Rejection::check_note("the summary", summary)?;
         Rejection::check_note("the metadata", metadata.as_deref().unwrap_or_default())?;
         self.check_not_waiting()?;
@@ -151,6 +183,7 @@ pub(crate) fn last_word(session: &SessionDir) -> Option<Ending> {
         Some(Parting::Handoff(note)) => {
             return Some(Ending::HandedOff { why: "its agent chose to".into(), note });
         }
+        Some(Parting::Verdict { passes, text }) => return Some(Ending::Verdict { passes, text }),
         Some(Parting::Yield) => return Some(Ending::Yielded),
         Some(Parting::Metadata(metadata)) => metadata,
         None => None,

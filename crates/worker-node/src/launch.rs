@@ -25,7 +25,7 @@ pub(crate) use self::agent::Agent;
 use crate::attempt::place_debug_key;
 use crate::conversations::Conversation;
 use crate::environment::{self, Variables};
-use crate::inside::{DEVICES_VARIABLE, DONE_VARIABLE, WORKSPACE_VARIABLE};
+use crate::inside::{DEVICES_VARIABLE, DONE_VARIABLE, PURPOSE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::registries::Registries;
 use crate::sandbox::Policy;
 use crate::secrets::GRANTED_VARIABLE;
@@ -167,8 +167,10 @@ impl Launcher {
             self.engines.get(engine).ok_or_else(|| io::Error::other(format!("{engine} is not installed")))?;
 
         // What an agent leaves in a cache must not sway a check.
-        let caches =
-            assignment.checkout.as_ref().map(|it| self.cache(it.target.repo, assignment.job.purpose()));
+        let caches = assignment
+            .checkout
+            .as_ref()
+            .map(|it| self.cache(it.target.repo, assignment.job.purpose().slot()));
         caches.iter().chain([&session.tmp()]).try_for_each(fs_err::create_dir_all)?;
         fs_err::write(session.done(), "")?;
 
@@ -261,6 +263,7 @@ impl Launcher {
             ("FLEET_TASK", assignment.task.to_string()),
             ("FLEET_ATTEMPT", assignment.number.to_string()),
             ("FLEET_WORKER", assignment.worker.to_string()),
+            (PURPOSE_VARIABLE, assignment.job.purpose().to_string()),
             (WORKSPACE_VARIABLE, workspace.display().to_string()),
             (DONE_VARIABLE, session.done().display().to_string()),
         ];
@@ -287,7 +290,10 @@ impl Launch {
         if work.role.as_ref().is_some_and(|role| role.script().is_some()) {
             self.give("FLEET_GOAL", session.goal());
         }
-        if let Some(checkout) = &assignment.checkout {
+        if session.skills().exists() {
+            self.give("FLEET_SKILLS", session.skills());
+        }
+        if let Some(checkout) = assignment.checkout.as_ref().filter(|_| work.purpose == Purpose::Work) {
             self.epilogue = Some(session.notes().script(checkout.commit));
             self.allow_writing(session.notes().create()?);
         }

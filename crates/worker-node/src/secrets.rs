@@ -3,14 +3,13 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use fleet_core::secret::{SHORTEST, secret_in, secret_settings};
 use serde_json::Value;
 
 use crate::environment::Variables;
 use crate::session::SessionDir;
 
 const MASK: &str = "[secret]";
-/// Anything shorter would be found in ordinary text.
-const SHORTEST: usize = 8;
 const SHORTEST_GRANTED: usize = 4;
 /// Names the variables that hold granted secrets.
 pub(crate) const GRANTED_VARIABLE: &str = "FLEET_SECRETS";
@@ -85,49 +84,13 @@ pub(crate) fn files(folder: &Path) -> Vec<Vec<u8>> {
     files.filter_map(|file| std::fs::read(file.path()).ok()).collect()
 }
 
-/// The whole value if its name says that it is secret, or else the password of a URL.
-fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
-    let name = name.to_ascii_uppercase();
-    if ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"].iter().any(|word| name.contains(word)) {
-        return Some(value);
-    }
-    let (login, _) = value.split_once("://")?.1.rsplit_once('@')?;
-    Some(login.split_once(':').map_or(login, |(_, password)| password))
-}
-
-/// The names and values in JSON, or in lines such as `name=value` and `name: value`.
-fn settings(text: &str) -> Vec<(String, String)> {
-    fn within(name: &str, json: &Value) -> Vec<(String, String)> {
-        match json {
-            Value::Array(items) => items.iter().flat_map(|item| within(name, item)).collect(),
-            Value::Object(fields) => fields.iter().flat_map(|(name, value)| within(name, value)).collect(),
-            other => vec![(name.into(), other.as_str().map_or_else(|| other.to_string(), Into::into))],
-        }
-    }
-    let in_line = |line: &str| {
-        let (name, value) = line.split_once(['=', ':'])?;
-        let quoted = value.trim().strip_prefix(['"', '\'']).map(|rest| rest.split(&value.trim()[..1]));
-        Some((name.into(), quoted.unwrap_or(value.split(" #")).next()?.trim().into()))
-    };
-    serde_json::from_str(text)
-        .map_or_else(|_| text.lines().filter_map(in_line).collect(), |json| within("", &json))
-}
-
-/// Unlike a word, a host's name or a number, which a file of settings has too.
-fn looks_random(value: &str) -> bool {
-    let is_random = |word: &str| {
-        word.len() >= 16 && word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
-    };
-    value.split(['.', '/', ' ', ':']).any(is_random)
-}
-
 /// It, each of its lines and each setting in it that looks secret, both as they are and as they stand in JSON.
 fn forms(secret: &str) -> Vec<String> {
-    let settings = settings(secret);
-    let values = settings
-        .iter()
-        .filter_map(|(name, value)| secret_in(name, value).or(looks_random(value).then_some(value)));
-    let texts = [secret].into_iter().chain(values).flat_map(|text| text.lines().map(str::trim).chain([text]));
+    let values = secret_settings(secret);
+    let texts = [secret]
+        .into_iter()
+        .chain(values.iter().map(String::as_str))
+        .flat_map(|text| text.lines().map(str::trim).chain([text]));
     let both = |text: &str| {
         let quoted = Value::from(text).to_string();
         [text.into(), quoted[1..quoted.len() - 1].into()]

@@ -58,6 +58,11 @@ impl SessionDir {
         self.0.join("attachments")
     }
 
+    /// `$FLEET_SKILLS`.
+    pub(crate) fn skills(&self) -> PathBuf {
+        self.0.join("skills")
+    }
+
     pub(crate) fn mcp_config(&self) -> PathBuf {
         self.0.join("mcp.json")
     }

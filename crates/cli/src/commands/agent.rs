@@ -3,6 +3,7 @@
 mod calls;
 mod mcp;
 mod phone;
+mod plan;
 
 use self::calls::Call;
 use self::phone::PhoneCall;

@@ -52,11 +52,12 @@ fn write(folder: &Path, files: &BTreeMap<String, String>) -> Result<(), Failure>
         );
     }
 
-    let earlier_roles = entries(&folder.join("roles"))?;
-    earlier_roles
+    let earlier = [entries(&folder.join("roles"))?, entries(&folder.join("lenses"))?].concat();
+    earlier
         .iter()
         .filter(|path| path.extension() == Some("md".as_ref()))
         .try_for_each(fs_err::remove_file)?;
+    disk::if_exists(fs_err::remove_dir_all(folder.join("skills")))?;
     for (name, text) in files {
         let path = folder.join(name.parse::<RepoPath>()?.to_string());
         fs_err::create_dir_all(path.with_file_name(""))?;

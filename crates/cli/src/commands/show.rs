@@ -1,5 +1,7 @@
 //! `fleet show`
 
+mod plan;
+
 use fleet_core::text::{amount, clip, headline, roughly};
 use fleet_git::REMOTE;
 use fleet_proto::attempt::Outcome;
@@ -27,7 +29,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
     Ok(print_as(json, &detail, describe)?)
 }
 
-fn describe(detail: &TaskDetail) -> String {
+pub(super) fn describe(detail: &TaskDetail) -> String {
     let task = detail.task.clone().unwrap_or_default();
     let (reason, evidence) = task.reason.split_once('\n').unwrap_or((&task.reason, ""));
     let target =
@@ -39,15 +41,25 @@ fn describe(detail: &TaskDetail) -> String {
         [Cell::new(DIM, "submitted"), Cell::plain(submitted)],
     ];
 
+    let is_shown = |child: &TaskSummary| {
+        let planned = detail.plan.iter().filter_map(|it| it.task.as_ref());
+        planned.chain(&detail.parents).any(|it| it.id == child.id)
+    };
+    let children: Vec<_> = detail.children.iter().filter(|child| !is_shown(child)).cloned().collect();
+    let [spec, graph, planned] = plan::sections(&detail.plan);
     let sections = [
         Some(table("", facts.into_iter().chain(settings(detail, &task)))),
         section("Evidence", &indent(evidence)),
         section("Goal", &indent(&clip(&detail.goal, TEXT_SHOWN))),
         section("Summary", &indent(detail.summary())),
+        section("Report", &indent(detail.report())),
+        spec,
+        graph,
+        planned,
         section("Hand-off note", &indent(&clip(detail.handoff(), TEXT_SHOWN))),
         section("Metadata", &indent(detail.metadata())),
         section("After", &kin(&detail.parents)),
-        section("Children", &kin(&detail.children)),
+        section("Children", &kin(&children)),
         section("Thread", &thread(&detail.thread)),
         section("Attempts", &table("  ", detail.attempts.iter().map(attempt))),
         section("Artifacts", &artifact::rows("  ", &artifact::newest(detail))),
@@ -67,6 +79,8 @@ fn settings(detail: &TaskDetail, task: &TaskSummary) -> impl Iterator<Item = [Ce
         ("gate", if detail.gate { "a person approves its result".into() } else { String::new() }),
         ("turf", detail.turf.join(", ")),
         ("check", detail.check().into()),
+        ("tests first", detail.tests.join(", ")),
+        ("reviewer", detail.reviewer().into()),
         ("on", detail.on().into()),
         ("needs", detail.needs.join(", ")),
         ("attached", attached.join(", ")),

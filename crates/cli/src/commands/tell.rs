@@ -1,4 +1,4 @@
-//! `fleet comment`, `block`, `unblock`, `approve`, `reject`, `retry`, `handoff` and `cancel`
+//! `fleet comment`, `block`, `unblock`, `approve`, `reject`, `allow`, `retry`, `handoff` and `cancel`
 
 use fleet_proto::{ApproveRequest, RetryRequest, TaskRequest, TaskState, TaskSummary, TellRequest};
 
@@ -15,7 +15,7 @@ pub(crate) enum Command {
     Block(MustSay),
     /// Answer a blocked task, and let it go on
     Unblock(MaySay),
-    /// Let a result land, or a tree of subtasks grow
+    /// Let a result land, a plan start, or a tree of subtasks grow
     Approve {
         #[command(flatten)]
         words: MaySay,
@@ -23,8 +23,10 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
-    /// Send a result back to its agent
+    /// Send a result or a plan back to its agent
     Reject(MustSay),
+    /// Overrule the review, or the scan for secrets, that holds a task back
+    Allow(MaySay),
     /// Run a failed, cancelled or blocked task again; its children go on waiting for it
     Retry {
         #[command(flatten)]
@@ -78,6 +80,7 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::Block(words) => fleet.block(words.request()?).await,
         Command::Unblock(words) => fleet.unblock(words.request()?).await,
         Command::Reject(words) => fleet.reject(words.request()?).await,
+        Command::Allow(words) => fleet.allow(words.request()?).await,
         Command::Handoff { task } => fleet.hand_off(TaskRequest { task }).await,
         Command::Cancel(words) => fleet.cancel(words.request()?).await,
         Command::Approve { words, attempt } => {

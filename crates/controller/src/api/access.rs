@@ -49,7 +49,7 @@ const TABLE: &[(&str, Audience, &str)] = &[
     (
         "fleet.v1.Sessions",
         Audience::Sessions,
-        "Ping Context List Comment Subtask Cancel PutBlob Publish Install WaitInstalls UseDevice",
+        "Ping Context List Comment Subtask Plan Cancel PutBlob Publish Install WaitInstalls UseDevice",
     ),
     ("fleet.v1.Uploads", Audience::Nodes, "GetSecrets AppendLog PutWork ConfirmInstall AnswerErrand"),
     ("fleet.v1.Membership", Audience::Members, "Locate Examine"),
@@ -62,7 +62,8 @@ const TABLE: &[(&str, Audience, &str)] = &[
          GetUsage SetSecret ListSecrets RemoveSecret AddRole GetRole ListRoles RemoveRole Hold Invite RemoveWorker \
          ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck ListRefs Push Timeline Gc AddDevice \
          GetDevice RemoveDevice PairDevice UseDevice Install WaitInstalls GetDebugKey SetDebugKey \
-         AddObserver ListObservers RemoveObserver Export PushExport",
+         AddObserver ListObservers RemoveObserver Export PushExport \
+         Ask Allow AddSkill GetSkill ListSkills TrustSkill RemoveSkill ListLenses SetLens",
     ),
     ("fleet.v1.Fleet", Audience::Owner, "Backup"),
     ("grpc.health.v1.Health", Audience::Members, "Check Watch"),

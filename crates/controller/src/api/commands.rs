@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
-use fleet_core::attempt::Purpose;
+
 use fleet_core::id::TaskId;
 use fleet_core::input::{Command, Input};
 use fleet_proto as pb;
@@ -51,12 +51,11 @@ impl Api {
         by: Actor,
         request: pb::ApproveRequest,
     ) -> Result<pb::TaskSummary, Error> {
-        let task = self.find(request.task).await?.id;
+        let (task, purpose) = self.find(request.task).await.map(|task| (task.id, task.stage.purpose()))?;
         let attempts = self.archive.read(move |history| history.attempts_of(task)).await?;
         let named = request.attempt.map(|number| {
-            // A check's number stands for the work that it checked.
-            let work =
-                attempts.iter().take(number as usize).rfind(|attempt| attempt.purpose == Purpose::Work);
+            // A check's or a review's number stands for the work that it looked at.
+            let work = attempts.iter().take(number as usize).rfind(|attempt| attempt.purpose == purpose);
             let attempt = work.filter(|_| number as usize <= attempts.len()).map(|attempt| attempt.id);
             attempt.ok_or_else(|| Error::BadRequest(format!("the task has no attempt #{number}")))
         });

@@ -19,10 +19,8 @@ const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Api {
     pub(super) async fn export(&self) -> Result<pb::ExportReply, Error> {
-        let names = self.vault.names()?;
-        let values =
-            names.iter().map(|name| Ok(String::from_utf8_lossy(&self.vault.get(name)?.value).into()));
-        let scrubber = Scrubber::new(values.collect::<Result<Vec<String>, Error>>()?);
+        let (names, values): (Vec<_>, Vec<_>) = self.vault.texts()?.into_iter().unzip();
+        let scrubber = Scrubber::new(values);
 
         let look = |fleet: &Fleet| (inventory(fleet), fleet.roles().cloned().collect::<Vec<_>>());
         let (mut inventory, roles) = self.state.read(look).await?;
@@ -40,7 +38,22 @@ impl Api {
             let settings = scrubber.settings(role.settings().map_err(std::io::Error::other)?);
             files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
         }
+        files.extend(self.guides().await?.into_iter().map(|(path, text)| (path, scrubber.text(&text))));
         Ok(pb::ExportReply { files })
+    }
+
+    /// The lenses that have been replaced, and the text files of the skills that are trusted.
+    async fn guides(&self) -> Result<Vec<(String, String)>, Error> {
+        let lenses = self.list_lenses().await?.lenses.into_iter().filter(|lens| lens.replaced);
+        let mut files: Vec<_> =
+            lenses.map(|it| (format!("lenses/{}.md", it.name), it.text.unwrap_or_default())).collect();
+        for pb::Skill { name, .. } in self.list_skills().await?.skills.iter().filter(|skill| skill.trusted) {
+            let as_text = |file: pb::SkillFile| {
+                Some((format!("skills/{name}/{}", file.path), String::from_utf8(file.data.into()).ok()?))
+            };
+            files.extend(self.get_skill(name).await?.files.into_iter().filter_map(as_text));
+        }
+        Ok(files)
     }
 
     pub(super) async fn push_export(&self) -> Result<pb::PushExportReply, Error> {
@@ -81,7 +94,11 @@ fn inventory(fleet: &Fleet) -> serde_json::Value {
         .map(|it| (&it.name, json!({ "address": it.address, "via": it.via })));
     let workers = fleet.nodes().filter_map(|node| Some((&node.name, node.profile()?)));
     let workers = workers.map(|(name, it)| (name, json!({ "slots": it.slots, "labels": it.labels })));
+    let skills = fleet.skills().map(|it| {
+        (&it.card.name, json!({ "sha256": it.archive, "role": it.role, "repo": it.repo, "stacks": it.card.stacks, "origin": it.origin }))
+    });
     json!({
+        "skills": BTreeMap::from_iter(skills),
         "repos": BTreeMap::from_iter(repos),
         "devices": BTreeMap::from_iter(devices),
         "workers": BTreeMap::from_iter(workers),
@@ -90,7 +107,12 @@ fn inventory(fleet: &Fleet) -> serde_json::Value {
 
 /// TOML has no null, so what is unset is left out.
 fn table(mut inventory: serde_json::Value) -> Result<Table, Error> {
-    let repos = inventory["repos"].as_object_mut().into_iter().flat_map(|repos| repos.values_mut());
-    repos.filter_map(|repo| repo.as_object_mut()).for_each(|repo| repo.retain(|_, value| !value.is_null()));
+    let lists = inventory
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|all| all.values_mut())
+        .filter_map(|list| list.as_object_mut());
+    let entries = lists.flat_map(|list| list.values_mut()).filter_map(|entry| entry.as_object_mut());
+    entries.for_each(|entry| entry.retain(|_, value| !value.is_null()));
     Ok(Table::try_from(inventory).map_err(std::io::Error::other)?)
 }

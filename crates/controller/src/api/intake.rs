@@ -10,10 +10,11 @@ use fleet_core::delivery::Launch;
 use fleet_core::hash::Digest;
 use fleet_core::name::Name;
 use fleet_core::plan::Draft;
-use fleet_core::rejection::Rejection;
+use fleet_core::rejection::{Kind, Rejection};
 use fleet_core::role::Role;
 
 use fleet_core::spec::{Goal, Options, TaskSpec};
+use fleet_core::stage::Reviewer;
 use fleet_core::text::{Text, headline};
 use fleet_core::trace::Trace;
 use fleet_link::crypto::sha256;
@@ -78,12 +79,22 @@ impl<'a> Intake<'a> {
             Some(name) => Some(under("role", self.role(repo, name).await)?),
             None => None,
         };
+        let review = match &request.review_by {
+            Some(name) => Some(name.clone()),
+            None if request.review => self.usual_role("reviewer", &repo.map(Name::to_string)).await?,
+            None => None,
+        };
+        let review = match review {
+            Some(name) => Some(Reviewer { role: Some(under("review_by", self.role(repo, &name).await)?) }),
+            None => request.review.then(Reviewer::default),
+        };
         let attachments: Vec<Artifact> =
             under("attach", request.attachments.iter().map(transfer::parse).collect())?;
         self.attachments.extend(attachments.iter().map(|file| file.digest));
 
         let secrets = under("secret", parse_all(&request.secrets))?;
-        for name in secrets.iter().chain(role.iter().flat_map(|role| &role.secrets)) {
+        let roles = role.iter().chain(review.iter().flat_map(|it| &it.role));
+        for name in secrets.iter().chain(roles.flat_map(|role| &role.secrets)) {
             under("secret", self.api.vault.get(name))?;
         }
 
@@ -110,7 +121,21 @@ impl<'a> Intake<'a> {
             budget: under("budget", parse_one(&request.budget))?,
             max_turns: request.max_turns,
             secrets,
+            review,
+            tests: under("tests", parse_all(&request.tests))?,
         })
+    }
+
+    /// The name, if there is such a role.
+    pub(super) async fn usual_role(
+        &mut self,
+        name: &str,
+        repo: &Option<String>,
+    ) -> Result<Option<String>, Error> {
+        match self.role(parse_one(repo)?.as_ref(), name).await {
+            Err(Error::Rejected(Rejection::Unknown { kind: Kind::Role, .. })) => Ok(None),
+            found => found.map(|_| Some(name.into())),
+        }
     }
 
     async fn role(&mut self, repo: Option<&Name>, name: &str) -> Result<Arc<Role>, Error> {

@@ -59,6 +59,10 @@ impl Fleet for Routes {
         reply(self.0.submit(operator(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
+    async fn ask(&self, request: Request<pb::AskRequest>) -> Reply<pb::SubmitReply> {
+        reply(self.0.ask(operator(&request)?, trace::of(&request), request.into_inner()).await)
+    }
+
     async fn apply(&self, request: Request<pb::ApplyRequest>) -> Reply<pb::ApplyReply> {
         reply(self.0.apply(operator(&request)?, trace::of(&request), request.into_inner()).await)
     }
@@ -128,6 +132,10 @@ impl Fleet for Routes {
         reply(self.0.tell(operator(&request)?, Command::Reject, request.into_inner()).await)
     }
 
+    async fn allow(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
+        reply(self.0.tell(operator(&request)?, Command::Allow, request.into_inner()).await)
+    }
+
     async fn retry(&self, request: Request<pb::RetryRequest>) -> Reply<pb::TaskSummary> {
         reply(self.0.retry(operator(&request)?, request.into_inner()).await)
     }
@@ -166,6 +174,34 @@ impl Fleet for Routes {
 
     async fn remove_role(&self, request: Request<pb::NameRequest>) -> Reply<()> {
         reply(self.0.remove_role(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn add_skill(&self, request: Request<pb::AddSkillRequest>) -> Reply<pb::Skill> {
+        reply(self.0.add_skill(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn get_skill(&self, request: Request<pb::NameRequest>) -> Reply<pb::Skill> {
+        reply(self.0.get_skill(&request.into_inner().name).await)
+    }
+
+    async fn list_skills(&self, _: Request<()>) -> Reply<pb::Skills> {
+        reply(self.0.list_skills().await)
+    }
+
+    async fn trust_skill(&self, request: Request<pb::TrustSkillRequest>) -> Reply<pb::Skill> {
+        reply(self.0.trust_skill(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn remove_skill(&self, request: Request<pb::NameRequest>) -> Reply<()> {
+        reply(self.0.remove_skill(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn list_lenses(&self, _: Request<()>) -> Reply<pb::Lenses> {
+        reply(self.0.list_lenses().await)
+    }
+
+    async fn set_lens(&self, request: Request<pb::Lens>) -> Reply<()> {
+        reply(self.0.set_lens(operator(&request)?, request.into_inner()).await)
     }
 
     async fn hold(&self, request: Request<pb::HoldRequest>) -> Reply<()> {

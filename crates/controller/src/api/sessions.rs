@@ -18,8 +18,8 @@ use crate::store::Scope;
 #[derive(Clone)]
 pub(super) struct Session {
     pub(super) actor: Actor,
-    task: TaskId,
-    repo: Option<Name>,
+    pub(super) task: TaskId,
+    pub(super) repo: Option<Name>,
     scope: Scope,
 }
 

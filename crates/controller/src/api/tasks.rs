@@ -1,16 +1,16 @@
 //! Finding, showing and explaining one task.
 
 use fleet_core::Fleet;
-use fleet_core::attempt::Purpose;
-use fleet_core::brief::{Dossier, Length};
+
 use fleet_core::id::TaskId;
 use fleet_core::name::Name;
 use fleet_core::task::{Task, TaskState};
-use fleet_core::text::Text;
+
 use fleet_core::usage::Usage;
 use fleet_link::transfer;
 use fleet_proto as pb;
 
+use super::requests::report_on;
 use super::{Api, view};
 use crate::Error;
 use crate::store::{History, Scope};
@@ -52,10 +52,13 @@ impl Api {
             let kin = (history.tasks(&task.after)?, history.tasks_following(task.id)?);
             let story =
                 (history.attempts_of(task.id)?, history.deliveries_of(task.id)?, history.thread(task.id)?);
-            Ok::<_, Error>((task, kin, story))
+            Ok::<_, Error>((report_on(history, &task)?, task, kin, story))
         };
-        let (task, (parents, children), (attempts, deliveries, thread)) = self.archive.read(read).await?;
-        let goal = self.blobs.get_text(&task.spec.goal).await?;
+        let (report, task, (parents, children), (attempts, deliveries, thread)) =
+            self.archive.read(read).await?;
+        let (goal, plan) = (self.blobs.get_text(&task.spec.goal).await?, self.proposed(&task).await?);
+        let own = attempts.iter().map(|it| it.usage).fold(Usage::default(), Usage::plus);
+        let usage = Some(view::usage(if task.spec.is_request() { task.used } else { own }));
         let thread = thread.into_iter().map(view::message).collect();
 
         let describe = move |fleet: &Fleet| pb::TaskDetail {
@@ -65,7 +68,9 @@ impl Api {
             children: view::tasks(fleet, &children),
             attempts: attempts.iter().map(view::attempt).collect(),
             installs: deliveries.iter().map(|delivery| view::delivery(fleet, delivery)).collect(),
-            usage: Some(view::usage(attempts.iter().map(|it| it.usage).fold(Usage::default(), Usage::plus))),
+            usage,
+            plan,
+            report,
             work: task.work_among(&attempts).map(|it| it.to_string()),
             ..detail(fleet, task)
         };
@@ -91,50 +96,6 @@ impl Api {
         };
         self.state.read(explain).await
     }
-
-    /// Sessions start from this very call, so a person sees just what an agent does.
-    pub(super) async fn context(
-        &self,
-        request: pb::ContextRequest,
-        scope: Scope,
-    ) -> Result<pb::Brief, Error> {
-        let length = if request.full { Length::Full } else { Length::Bounded };
-        let mut dossier = self.archive.read(move |history| dossier(history, &request.task, scope)).await?;
-
-        let task = dossier.task.clone();
-        dossier.goal = self.blobs.get_text(&task.spec.goal).await?;
-        dossier.persona = self.text(task.spec.role.as_ref().map(|role| &role.persona)).await?;
-        dossier.purpose = self.text(task.spec.purpose.as_ref()).await?;
-        let terms = move |fleet: &Fleet| {
-            (fleet.checks(&task), fleet.turf(&task).into_paths(), fleet.secrets_for(&task, Purpose::Work))
-        };
-        (dossier.checks, dossier.turf, dossier.secrets) = self.state.read(terms).await?;
-        Ok(pb::Brief { text: dossier.brief(length) })
-    }
-
-    async fn text(&self, text: Option<&Text>) -> Result<Option<String>, Error> {
-        let Some(text) = text else { return Ok(None) };
-        self.blobs.get_text(text).await.map(Some)
-    }
-}
-
-/// The part of it that the store has.
-fn dossier(history: History, typed: &str, scope: Scope) -> Result<Dossier, Error> {
-    let task = history.find(typed, scope)?;
-    Ok(Dossier {
-        goal: String::new(),
-        persona: None,
-        purpose: None,
-        checks: Vec::new(),
-        turf: Vec::new(),
-        secrets: Vec::new(),
-        creator: history.tasks(task.creator().as_slice())?.pop(),
-        parents: history.tasks(&task.after)?,
-        subtasks: history.subtasks_of(task.id)?,
-        attempts: history.attempts_of(task.id)?,
-        thread: history.thread(task.id)?,
-        task,
-    })
 }
 
 /// The part of it that the task's own record has.
@@ -143,6 +104,11 @@ fn detail(fleet: &Fleet, task: Task) -> pb::TaskDetail {
         task: Some(view::task_in_full(fleet, &task)),
         next: fleet.remedies(&task),
         repo: task.repo().and_then(|repo| Some(fleet.repo(repo)?.name.to_string())),
+        reviewer: task
+            .spec
+            .reviewer()
+            .map(|it| it.role.map_or(it.engine.to_string(), |role| role.id.name.to_string())),
+        tests: view::words(&task.spec.tests),
         branch: task.target.map(|target| target.branch.to_string()),
         commit: if let TaskState::Done { commit } = task.state {
             commit.map(|it| it.to_string())

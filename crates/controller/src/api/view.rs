@@ -51,7 +51,7 @@ pub(super) fn task(fleet: &Fleet, task: &Task) -> pb::TaskSummary {
 
 /// With all of its reason.
 pub(super) fn task_in_full(fleet: &Fleet, task: &Task) -> pb::TaskSummary {
-    let status = task.state.status();
+    let status = task.status();
     pb::TaskSummary {
         id: task.id.to_string(),
         state: state(status).into(),
@@ -110,6 +110,8 @@ pub(super) fn purpose(purpose: Purpose) -> pb::attempt::Purpose {
     match purpose {
         Purpose::Work => pb::attempt::Purpose::Work,
         Purpose::Check => pb::attempt::Purpose::Check,
+        Purpose::Review => pb::attempt::Purpose::Review,
+        Purpose::Plan => pb::attempt::Purpose::Plan,
     }
 }
 
@@ -204,6 +206,7 @@ fn session(fleet: &Fleet, attempt: &Attempt) -> pb::Session {
     let activity = match (&attempt.state, attempt.purpose) {
         (AttemptState::Current, Purpose::Work) => attempt.engine.to_string(),
         (AttemptState::Current, Purpose::Check) => "check".into(),
+        (AttemptState::Current, purpose) => format!("{} {purpose}", attempt.engine),
         _ => "stopping".into(),
     };
     let progress = fleet.progress(attempt.id);

@@ -19,6 +19,7 @@ use super::{FORMAT, MANIFEST, Manifest};
 use crate::hub::Hub;
 use crate::layout::Layout;
 use crate::store::Store;
+use crate::vault::Vault;
 use crate::{Error, GIT_VERSION};
 
 pub struct Restored {
@@ -52,7 +53,8 @@ async fn restore_through(staging: &Home, home: &Home, backup: impl Read) -> Resu
     if !Identity::all(home)?.iter().all(|(_, identity)| is_founder(identity)) {
         return Err(Error::Occupied(home.path().into()));
     }
-    Hub::open(Layout::of(staging).hub())?.rewind_to(&fleet).await?;
+    let layout = Layout::of(staging);
+    Hub::open(layout.hub(), Vault::open(layout.secrets())?)?.rewind_to(&fleet).await?;
 
     for entry in WalkDir::new(staging.path()) {
         fs_err::File::open(entry.map_err(io::Error::from)?.path())?.sync_all()?;

@@ -7,7 +7,7 @@ use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::input::Input;
 use fleet_core::merge::{Merge, MergeRequest, Stack, Upstream};
-use fleet_core::repo::{Candidate, Target};
+use fleet_core::repo::Target;
 use fleet_core::rules::Rules;
 use fleet_core::text::some_of;
 
@@ -61,15 +61,6 @@ impl Hub {
             stack.add(request, merge.unwrap_or_else(|error| Merge::Failed { reason: error.to_string() }));
         }
         stack
-    }
-
-    async fn squash(&self, repo: RepoId, onto: CommitId, request: &MergeRequest) -> Result<Merge, Error> {
-        let merge = self.repository(repo).squash(onto, request.work, &request.message, &request.turf).await?;
-        let Merge::Clean(Candidate { commit, changes_rules: true, .. }) = merge else { return Ok(merge) };
-        match self.check_rules(repo, Some(onto), commit).await {
-            Err(broken @ Error::BadFile { .. }) => Ok(Merge::Unfit { reason: broken.to_string() }),
-            checked => checked.map(|()| merge),
-        }
     }
 
     async fn merge_upstream(&self, target: &Target, tip: CommitId, theirs: CommitId) -> Upstream {

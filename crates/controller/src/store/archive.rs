@@ -14,7 +14,7 @@ use fleet_core::usage::Usage;
 use jiff::civil::Date;
 use rusqlite::{Connection, Result, Row};
 
-use super::{Json, records};
+use super::{Json, Scope, records};
 use crate::Error;
 use crate::error::blocking;
 
@@ -72,6 +72,12 @@ impl History<'_> {
     /// Oldest first.
     pub(crate) fn connected(self, seeds: &[TaskId], limit: usize) -> Result<Vec<Task>> {
         records(self.0, include_str!("connected.sql"), (Json(seeds), limit))
+    }
+
+    /// Newest first.
+    pub(crate) fn newest_in(self, repo: RepoId, limit: usize) -> Result<Vec<Task>> {
+        let sql = "SELECT record FROM tasks WHERE repo = ? AND repo != '' ORDER BY seq DESC LIMIT ?";
+        records(self.0, sql, (Scope::Repo(Some(repo)), limit))
     }
 
     pub(crate) fn thread(self, task: TaskId) -> Result<Vec<Message>> {

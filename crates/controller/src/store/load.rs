@@ -61,6 +61,7 @@ impl Store {
             counts,
             controls: all(&db, "controls")?.pop().unwrap_or_default(),
             roles: all(&db, "roles")?,
+            skills: all(&db, "skills")?,
             members: all(&db, "members")?,
             registrations: all(&db, "registrations")?,
             invitations: all(&db, "invitations")?,

@@ -38,7 +38,7 @@ fn apply(db: &Connection, change: &Change) -> Result<()> {
         Change::Task(task) => {
             let name = task.spec.name.as_ref().map(|name| name.as_str());
             let creator = task.creator().map(|creator| creator.to_string());
-            let status: &str = task.state.status().into();
+            let status: &str = task.status().into();
             run(
                 db,
                 PUT_TASK,
@@ -90,6 +90,8 @@ fn apply(db: &Connection, change: &Change) -> Result<()> {
         }
         Change::Tree(tree) => put(db, "trees", tree.root, tree),
         Change::Role(role) => put(db, "roles", &role.id.name, role),
+        Change::Skill(skill) => put(db, "skills", &skill.card.name, skill),
+        Change::SkillRemoved(name) => remove(db, "skills", name),
         Change::RoleRemoved(name) => remove(db, "roles", name),
         Change::Controls(controls) => put(db, "controls", "fleet", controls),
         Change::Attempt(attempt) => {

@@ -3,9 +3,11 @@
 use super::Length;
 use crate::actor::Actor;
 use crate::attempt::{Attempt, AttemptState};
+use crate::id::TaskId;
+use crate::stage::Stage;
 use crate::task::{Task, TaskState};
 use crate::text::{clip, headline};
-use crate::thread::Message;
+use crate::thread::{Message, MessageKind};
 
 /// How much of one message is shown.
 const ENTRY_BYTES: usize = 16 << 10;
@@ -47,10 +49,12 @@ pub(super) fn attempts(task: &Task, attempts: &[Attempt], length: Length) -> Opt
             | TaskState::Queued { .. }
             | TaskState::Checking { .. }
             | TaskState::Review { .. }
+            | TaskState::Proposed { .. }
             | TaskState::Landing
             | TaskState::Done { .. }
     );
-    let latest = task.session.filter(|_| is_settled).map(|session| session.attempt);
+    let latest =
+        task.session.filter(|_| is_settled && task.stage != Stage::Split).map(|session| session.attempt);
     let entries = attempts.iter().take_while(|attempt| Some(attempt.id) != latest).filter_map(|attempt| {
         let (AttemptState::Ended { outcome, detail, .. } | AttemptState::Superseded { outcome, detail }) =
             &attempt.state
@@ -68,11 +72,15 @@ pub(super) fn attempts(task: &Task, attempts: &[Attempt], length: Length) -> Opt
     Some(listed + &feedback.collect::<String>())
 }
 
-pub(super) fn thread(task: &Task, thread: &[Message], length: Length) -> Option<String> {
+/// `own` is the task whose agent reads it.
+pub(super) fn thread(own: Option<TaskId>, thread: &[Message], length: Length) -> Option<String> {
     let entries = thread.iter().map(|message| {
         let author = match &message.by {
             Actor::Operator(_) => "a person".into(),
-            Actor::Agent { task: own, .. } if *own == task.id => "you".into(),
+            Actor::Agent { .. } if matches!(message.kind, MessageKind::Finding | MessageKind::Remark) => {
+                "a reviewer".into()
+            }
+            Actor::Agent { task, .. } if Some(*task) == own => "you".into(),
             Actor::Agent { task, .. } => format!("the agent of {task}"),
             Actor::Fleet | Actor::Worker(_) => "Fleet".into(),
         };

@@ -1,4 +1,4 @@
-//! Results that wait for a person. They wait outside the landing queue, so they hold up no other.
+//! Results and plans that wait for a person. They wait outside the landing queue, so they hold up no other.
 
 use super::Fleet;
 use crate::event::EventKind;
@@ -32,14 +32,21 @@ impl Fleet {
         past: &dyn Past,
     ) -> Result<(), Rejection> {
         let result = task.state.result().cloned();
-        if seen.is_some_and(|seen| result.as_ref().is_none_or(|result| result.attempt != seen)) {
+        let (planner, plan) = match &task.state {
+            TaskState::Proposed { attempt, tasks, .. } => (Some(*attempt), Some(tasks)),
+            _ => (None, None),
+        };
+        if seen.is_some() && seen != planner.or(result.as_ref().map(|result| result.attempt)) {
             return Err(Rejection::NewerResult);
         }
+
+        plan.into_iter().try_for_each(|tasks| self.check_acceptance(task, tasks, past))?;
 
         self.say(task.id, MessageKind::Approval, words);
         self.record_about(task, EventKind::TaskApproved, headline(words));
         match result.map(|result| WorkResult { is_approved: true, ..result }) {
             Some(result) => self.as_fleet(|fleet| fleet.submit_result(task.id, result)),
+            None if let Some(tasks) = plan => self.approve_plan(task, tasks, past),
             None => self.let_tree_grow(task, past),
         }
         Ok(())
@@ -55,15 +62,21 @@ impl Fleet {
 
         let rejections = task.spent.rejections + 1;
         let resume_from = task.work.and(task.latest_work());
+        let what = if let TaskState::Proposed { tasks, .. } = &task.state {
+            self.drop_plan(tasks);
+            "plan"
+        } else {
+            "result"
+        };
         self.tasks.entry(task.id).and_modify(|task| {
             task.work = resume_from;
-            task.feedback = Some("A person rejected its result. The thread says why.".into());
+            task.feedback = Some(format!("A person rejected its {what}. The thread says why."));
             task.spent = Spent { rejections, ..Spent::default() };
         });
         if rejections < limits::REJECTIONS {
             return self.release(task.id, |_| {});
         }
-        let reason = format!("{rejections} of its results in a row were rejected, which is the bound");
+        let reason = format!("{rejections} of its {what}s in a row were rejected, which is the bound");
         self.as_fleet(|fleet| fleet.block(task.id, reason));
     }
 }

@@ -4,10 +4,11 @@
 
 use std::collections::BTreeSet;
 
+use jiff::SignedDuration;
+
 use super::Fleet;
+use super::endings::Left;
 use super::schedule::Place;
-use crate::actor::Actor;
-use crate::apk::Apk;
 use crate::attempt::{Artifact, Attempt, AttemptResult, AttemptState, Ending, Outcome, Purpose};
 use crate::decision::Change;
 use crate::event::EventKind;
@@ -15,11 +16,12 @@ use crate::hash::CommitId;
 use crate::id::{AttemptId, MemberId, TaskId};
 use crate::limits;
 use crate::name::Name;
+use crate::past::Past;
 use crate::protocol::{Assignment, Job, Order, Work};
 use crate::repo::{Checkout, Repo, Setup};
-use crate::task::{Session, Task, TaskState, WorkResult};
+use crate::stage::Stage;
+use crate::task::{Session, Task, TaskState};
 use crate::text::headline;
-use crate::thread::MessageKind;
 use crate::usage::Usage;
 
 impl Fleet {
@@ -28,26 +30,29 @@ impl Fleet {
         self.attempts.get(&id)
     }
 
+    /// Starts its check, or else its next session, whose purpose follows from its stage.
     pub(super) fn start_attempt(&mut self, task: TaskId, (node, engine): Place, purpose: Purpose) {
-        if purpose == Purpose::Work && self.block_if_spent(task) {
+        let is_check = purpose == Purpose::Check;
+        if !is_check && self.block_if_spent(task) {
             return;
         }
         let id = self.ids.next();
         let (Some(task), Some(node)) = (self.tasks.get(&task), self.nodes.get(&node)) else { return };
         let Some(incarnation) = node.incarnation() else { return };
-        let is_work = purpose == Purpose::Work;
+        let purpose = if is_check { purpose } else { task.stage.purpose() };
+        let (is_work, converses) = (purpose == Purpose::Work, !is_check && task.stage.has_conversation());
         let attempt = Attempt {
             id,
             task: task.id,
             number: task.attempts + 1,
             purpose,
             engine,
-            role: task.spec.role.as_ref().filter(|_| is_work).map(|role| role.id.clone()),
+            role: task.cast().role.filter(|_| !is_check).map(|role| role.id.clone()),
             node: node.id,
             worker: node.name.clone(),
             incarnation,
             checkout: self.checkout_for(task),
-            resumes: task.session.filter(|last| is_work && last.node == node.id).map(|last| last.attempt),
+            resumes: task.session.filter(|last| converses && last.node == node.id).map(|last| last.attempt),
             checkpoint: None,
             usage: Usage::default(),
             steers: Vec::new(),
@@ -57,6 +62,8 @@ impl Fleet {
             published: Vec::new(),
             delivered: Vec::new(),
             publications: 0,
+            proposal: None,
+            turns: 0,
             started: self.now,
             state: AttemptState::Current,
         };
@@ -69,13 +76,15 @@ impl Fleet {
                 *attempt = Some(id);
             } else {
                 task.state = TaskState::Running { attempt: id };
+            }
+            if converses {
                 task.session = Some(Session { attempt: id, node: attempt.node });
                 (task.awaits, task.is_behind) = (Vec::new(), false);
             }
         });
         self.record_for(attempt.task, EventKind::AttemptStarted, describe(&attempt));
         self.save(Change::Attempt(Box::new(attempt.clone())));
-        let warmed = attempt.checkout.as_ref().filter(|_| is_work).map(|it| (attempt.node, it.target.repo));
+        let warmed = attempt.checkout.as_ref().filter(|_| !is_check).map(|it| (attempt.node, it.target.repo));
         let run = if attempt.engine.is_agent() { Usage::RUN } else { Usage::default() };
         self.lease(attempt);
         self.note_usage(id, run);
@@ -85,19 +94,21 @@ impl Fleet {
 
     /// A check runs an agent's code, perhaps for several tasks at once, so it gets only its repository's.
     pub fn secrets_for(&self, task: &Task, purpose: Purpose) -> Vec<Name> {
-        let own = task.spec.secrets.iter().chain(task.spec.role.iter().flat_map(|role| &role.secrets));
+        let role = task.cast().role.filter(|_| purpose != Purpose::Check);
+        let own = task.spec.secrets.iter().filter(|_| purpose == Purpose::Work);
         let shared = self.repo_of(task).into_iter().flat_map(|repo| &repo.rules.secrets);
-        BTreeSet::from_iter(own.filter(|_| purpose == Purpose::Work).chain(shared).cloned())
-            .into_iter()
-            .collect()
+        let all = own.chain(role.iter().flat_map(|role| &role.secrets)).chain(shared);
+        BTreeSet::from_iter(all.cloned()).into_iter().collect()
     }
 
     fn checkout_for(&self, task: &Task) -> Option<Checkout> {
         let target = task.target.clone()?;
-        let commit = match &task.state {
-            TaskState::Checking { candidate, failure: Some(_), .. } => candidate.onto,
-            TaskState::Checking { candidate, .. } => candidate.commit,
-            _ => task.work.or_else(|| self.tip(&target))?,
+        let commit = match (&task.state, &task.stage) {
+            (TaskState::Checking { candidate, failure: Some(_), .. }, _) => candidate.onto,
+            (TaskState::Checking { candidate, .. }, _) => task.tests_to_prove().unwrap_or(candidate.commit),
+            (_, Stage::Work) => task.work.or_else(|| self.tip(&target))?,
+            (_, Stage::Review { result, .. }) => result.merged().or_else(|| self.tip(&target))?,
+            _ => self.tip(&target)?,
         };
         let Repo { origin, rules, .. } = self.repo_of(task)?;
         let setup = rules.setup.clone().map(|command| Setup { command, inputs: rules.shared.clone() });
@@ -125,28 +136,11 @@ impl Fleet {
     pub(super) fn send_assignment(&mut self, id: AttemptId) {
         let Some(attempt) = self.attempts.get(&id) else { return };
         let Some(task) = self.tasks.get(&attempt.task) else { return };
-        let (commands, timeout) = match attempt.purpose {
-            Purpose::Check => self.check_job(task),
-            // Unless a person has set a limit, an agent has time to hand off.
-            Purpose::Work if attempt.engine.is_agent() && task.spec.timeout.is_none() => {
-                (Vec::new(), self.bounds(task).handoff_after() + 2 * limits::HANDOFF_GRACE)
-            }
-            Purpose::Work => (Vec::new(), task.spec.time_limit()),
-        };
-        let job = match attempt.purpose {
-            Purpose::Check => Job::Check { commands },
-            Purpose::Work => Job::Work(Box::new(Work {
-                engine: attempt.engine.clone(),
-                model: task.spec.model.clone().filter(|_| attempt.engine == task.spec.engine),
-                goal: task.spec.goal.clone(),
-                role: task.spec.role.clone(),
-                attachments: task.spec.attachments.clone(),
-                files: task.files.clone(),
-                resumes: attempt.resumes,
-                artifacts: task.spec.artifacts.clone(),
-                bounds: self.bounds(task),
-                delivers: !task.spec.install_on.is_empty(),
-            })),
+        let (job, timeout) = if attempt.purpose == Purpose::Check {
+            let (commands, timeout) = self.check_job(task);
+            (Job::Check { commands }, timeout)
+        } else {
+            (Job::Work(self.work_for(task, attempt).into()), self.time_limit(task, attempt))
         };
         let assignment = Assignment {
             attempt: id,
@@ -161,6 +155,34 @@ impl Fleet {
             trace: task.trace.clone(),
         };
         self.order(attempt.node, Order::Start(Box::new(assignment)));
+    }
+
+    fn work_for(&self, task: &Task, attempt: &Attempt) -> Work {
+        let (cast, is_work) = (task.cast(), attempt.purpose == Purpose::Work);
+        Work {
+            purpose: attempt.purpose,
+            engine: attempt.engine.clone(),
+            model: cast.model.filter(|_| attempt.engine == cast.engine),
+            goal: task.spec.goal.clone(),
+            role: cast.role,
+            attachments: task.spec.attachments.clone(),
+            files: task.files.clone(),
+            resumes: attempt.resumes,
+            artifacts: task.spec.artifacts.iter().filter(|_| is_work).cloned().collect(),
+            bounds: self.bounds(task),
+            delivers: is_work && !task.spec.install_on.is_empty(),
+        }
+    }
+
+    /// Unless a person has set a limit, an agent has time to hand off.
+    fn time_limit(&self, task: &Task, attempt: &Attempt) -> SignedDuration {
+        match task.spec.timeout.filter(|_| task.stage.has_conversation()) {
+            Some(timeout) => timeout,
+            None if attempt.engine.is_agent() => {
+                self.bounds(task).handoff_after() + 2 * limits::HANDOFF_GRACE
+            }
+            None => limits::ATTEMPT_TIMEOUT,
+        }
     }
 
     /// Takes a current attempt from its task, whose next state is the caller's business.
@@ -179,14 +201,14 @@ impl Fleet {
         self.save(Change::Attempt(Box::new(attempt)));
     }
 
-    pub(super) fn finished(&mut self, from: MemberId, id: AttemptId, result: AttemptResult) {
+    pub(super) fn finished(&mut self, from: MemberId, id: AttemptId, result: AttemptResult, past: &dyn Past) {
         if self.attempts.get(&id).is_some_and(|attempt| attempt.node == from) {
-            self.end_attempt(id, result);
+            self.end_attempt(id, result, past);
         }
         self.order(from, Order::Release { attempt: id });
     }
 
-    pub(super) fn end_attempt(&mut self, id: AttemptId, result: AttemptResult) {
+    pub(super) fn end_attempt(&mut self, id: AttemptId, result: AttemptResult, past: &dyn Past) {
         self.note_usage(id, result.usage);
         let Some(mut attempt) = self.attempts.remove(&id) else { return };
         if let Some(node) = self.nodes.get_mut(&attempt.node) {
@@ -199,7 +221,7 @@ impl Fleet {
         let was_current = attempt.state == AttemptState::Current;
         let (outcome, detail) = match (&attempt.state, &result.ending) {
             (AttemptState::Superseded { outcome, detail }, _) => (*outcome, detail.clone()),
-            (_, Ending::Done { .. }) => (Outcome::Succeeded, String::new()),
+            (_, Ending::Done { .. } | Ending::Verdict { .. }) => (Outcome::Succeeded, String::new()),
             (_, Ending::Blocked { question }) => (Outcome::Blocked, question.clone()),
             (_, Ending::Yielded) => (Outcome::Yielded, String::new()),
             (_, Ending::Failed { reason } | Ending::Unmet { reason, .. }) => {
@@ -213,7 +235,8 @@ impl Fleet {
         };
         self.record_for(attempt.task, EventKind::AttemptEnded, format!("{}: {outcome}", describe(&attempt)));
 
-        let AttemptResult { ending, work, artifacts, apks, usage } = result;
+        let AttemptResult { ending, work, artifacts, apks, usage, turns } = result;
+        attempt.turns = turns;
         attempt.publish(artifacts);
         let artifacts = std::mem::take(&mut attempt.published);
         self.as_fleet(|fleet| match &ending {
@@ -223,84 +246,17 @@ impl Fleet {
         });
         // Its machine may have lost its files with it.
         let work = work.or(attempt.checkpoint.filter(|_| matches!(ending, Ending::Lost { .. })));
+        // Whatever a node says, only an implementer's files count.
+        let work = work.filter(|_| attempt.purpose == Purpose::Work);
         if was_current {
-            self.as_fleet(|fleet| fleet.accept(&attempt, ending, &detail, work, (&artifacts, apks)));
+            let left = Left { detail: &detail, work, files: &artifacts, apks };
+            self.as_fleet(|fleet| fleet.accept(&attempt, ending, left, past));
         } else {
             self.take_back(&attempt, work, &artifacts);
         }
+        attempt.proposal = None;
         attempt.state = AttemptState::Ended { at: self.now, outcome, detail, work, artifacts };
         self.save(Change::Attempt(Box::new(attempt)));
-    }
-
-    fn accept(
-        &mut self,
-        attempt: &Attempt,
-        end: Ending,
-        detail: &str,
-        work: Option<CommitId>,
-        (files, apks): (&[Artifact], Vec<Apk>),
-    ) {
-        let id = attempt.task;
-        if let (Purpose::Work, Some(task)) = (attempt.purpose, self.tasks.get_mut(&id)) {
-            task.work = work.or(task.work).filter(|_| task.target.is_some());
-            if end.is_interlude() && end != Ending::Stopped {
-                task.files = files.iter().find(|file| file.is_workspace()).cloned();
-            }
-        }
-
-        match (attempt.purpose, end) {
-            (Purpose::Work, Ending::Done { summary, metadata }) => {
-                self.tasks.entry(id).and_modify(|task| (task.summary, task.metadata) = (summary, metadata));
-                self.accept_work(attempt, apks);
-            }
-            (Purpose::Work, Ending::Blocked { question }) => {
-                self.acting_as(Actor::Agent { task: id, attempt: attempt.id }, |fleet| {
-                    fleet.say(id, MessageKind::Question, &question);
-                    fleet.block(id, question);
-                });
-            }
-            (Purpose::Work, Ending::HandedOff { why, note }) => self.handed_off(id, &why, &note),
-            (Purpose::Work, Ending::OverBudget) => self.await_budget(id),
-            (Purpose::Work, Ending::Refused { refusal, reason }) => self.await_account(id, refusal, &reason),
-            (Purpose::Work, Ending::Yielded) => self.await_subtasks(id),
-            (Purpose::Work, Ending::Failed { reason } | Ending::Unmet { reason, .. }) => {
-                self.retry(id, reason)
-            }
-            (Purpose::Check, Ending::Done { .. }) => self.checked(id, None),
-            (Purpose::Check, Ending::Unmet { command, reason }) => {
-                self.checked(id, Some((reason, Some(command))))
-            }
-            (Purpose::Check, Ending::Failed { reason }) => self.checked(id, Some((reason, None))),
-            (_, Ending::Lost { .. } | Ending::Stopped) => self.recover(id, detail),
-            (Purpose::Check, _) => self.checked(id, Some(("its check gave no verdict".into(), None))),
-        }
-    }
-
-    fn accept_work(&mut self, attempt: &Attempt, apks: Vec<Apk>) {
-        let Some(task) = self.tasks.get_mut(&attempt.task) else { return };
-        let result = WorkResult {
-            attempt: attempt.id,
-            worker: attempt.worker.clone(),
-            fallback: Some(attempt.engine.clone()).filter(|engine| *engine != task.spec.engine),
-            commit: task.work,
-            untried: None,
-            passed: None,
-            is_approved: false,
-            largest_batch: None,
-        };
-        (task.awaits, task.handoff) = (Vec::new(), None);
-        self.graph.unlink(attempt.task);
-        self.deliver_result(attempt, apks, result);
-    }
-
-    /// Yielding is free, so it takes a subtask to wait for, and those are bounded.
-    fn await_subtasks(&mut self, id: TaskId) {
-        if self.tasks.get(&id).is_some_and(|task| task.awaits.is_empty()) {
-            return self.retry(id, "it gave up its slot, but has no subtask to wait for".into());
-        }
-        let kind = if self.graph.is_waiting(id) { EventKind::TaskWaiting } else { EventKind::TaskReady };
-        self.record_for(id, kind, "it gave up its slot until its subtasks had ended");
-        self.release(id, |_| {});
     }
 
     /// A session that a person stopped has ended. Its task keeps the work, and may now start another.
@@ -320,7 +276,7 @@ impl Fleet {
     pub(super) fn recover(&mut self, id: TaskId, reason: &str) {
         let Some(task) = self.tasks.get(&id) else { return };
         let is_check = matches!(task.state, TaskState::Checking { .. });
-        if task.spec.at_most_once && !is_check {
+        if task.spec.at_most_once && !is_check && task.stage == Stage::Work {
             return self
                 .block(id, format!("it may run only once, and may or may not have done its work: {reason}"));
         }

@@ -49,11 +49,32 @@ impl Fleet {
         engine.is_agent().then(|| self.day_is_spent()).flatten()
     }
 
+    /// The task, and any request that it was planned for. What it uses counts against both.
+    fn payers<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
+        [task].into_iter().chain(task.spec.request().and_then(|id| self.tasks.get(&id)))
+    }
+
+    /// The one whose budget allows its next session no run.
+    pub(super) fn spent_payer<'a>(&'a self, task: &'a Task) -> Option<&'a Task> {
+        self.payers(task)
+            .find(|it| !it.spec.budget.allows_run_after(it.used) && task.cast().engine.is_agent())
+    }
+
+    fn charge(&mut self, id: TaskId, change: impl Fn(Usage) -> Usage) {
+        let request = self.tasks.get(&id).and_then(|task| task.spec.request());
+        for id in [id].into_iter().chain(request) {
+            self.update(id, |task| task.used = change(task.used));
+        }
+    }
+
     pub(super) fn bounds(&self, task: &Task) -> Bounds {
-        let (own, role) = (task.spec.budget.left_after(task.used), task.spec.role.as_ref());
+        let (today, role) = (self.daily_budget().left_after(self.used_today()), task.cast().role);
+        let role = role.as_ref();
         Bounds {
-            allowance: own.within(self.daily_budget().left_after(self.used_today())),
-            max_turns: task.spec.max_turns,
+            allowance: self
+                .payers(task)
+                .fold(today, |left, it| it.spec.budget.left_after(it.used).within(left)),
+            max_turns: task.spec.max_turns.filter(|_| task.stage.has_conversation()),
             handoff_at: role.and_then(|role| role.handoff_at),
             handoff_after: role.and_then(|role| role.handoff_after),
         }
@@ -68,7 +89,7 @@ impl Fleet {
         }
         attempt.usage = attempt.usage.plus(usage);
         let attempt = attempt.clone();
-        self.update(attempt.task, |task| task.used = task.used.plus(usage));
+        self.charge(attempt.task, |used| used.plus(usage));
 
         let was_spent = self.day_is_spent().is_some();
         self.controls.day = Day { date: self.today(), usage: self.used_today().plus(usage) };
@@ -83,7 +104,7 @@ impl Fleet {
     }
 
     pub(super) fn refund_run(&mut self, id: TaskId) {
-        self.update(id, |task| task.used = task.used.beyond(Usage::RUN));
+        self.charge(id, |used| used.beyond(Usage::RUN));
         self.controls.day.usage = self.controls.day.usage.beyond(Usage::RUN);
         self.save(Change::Controls(self.controls.clone()));
     }
@@ -98,8 +119,9 @@ impl Fleet {
         let running =
             running.filter(|it| self.progress(it.id).is_none_or(|it| it.activity != Activity::Idle));
         let tasks = running.filter_map(|attempt| self.tasks.get(&attempt.task));
-        let mut over: Vec<_> =
-            tasks.filter(|it| is_day_spent || it.spec.budget.is_spent_by(it.used)).cloned().collect();
+        let is_over =
+            |task: &&Task| is_day_spent || self.payers(task).any(|it| it.spec.budget.is_spent_by(it.used));
+        let mut over: Vec<_> = tasks.filter(is_over).cloned().collect();
         over.sort_by_key(|task| task.seq);
 
         for task in over {
@@ -116,14 +138,9 @@ impl Fleet {
     }
 
     pub(super) fn block_if_spent(&mut self, id: TaskId) -> bool {
-        let Some(task) = self.tasks.get(&id).filter(|task| task.is_out_of_budget()) else { return false };
-        self.block(id, format!("its budget of {} is spent: {}", task.spec.budget, task.used));
+        let Some(payer) = self.tasks.get(&id).and_then(|task| self.spent_payer(task)) else { return false };
+        let whose = if payer.id == id { "its" } else { "its request's" };
+        self.block(id, format!("{whose} budget of {} is spent: {}", payer.spec.budget, payer.used));
         true
-    }
-}
-
-impl Task {
-    pub(super) fn is_out_of_budget(&self) -> bool {
-        self.spec.engine.is_agent() && !self.spec.budget.allows_run_after(self.used)
     }
 }

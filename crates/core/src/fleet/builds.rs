@@ -22,7 +22,7 @@ impl Fleet {
     /// `apks` are those among the files.
     pub(super) fn publish(&mut self, files: Vec<Artifact>, apks: Vec<Apk>) -> Result<(), Rejection> {
         let Actor::Agent { attempt, .. } = self.actor else { return Err(Rejection::SessionOver) };
-        let task = self.session(attempt)?.id;
+        let task = self.work_session(attempt)?.id;
         let names = some_of(files.iter().map(|file| file.name.clone()), files.len());
         let source = self.count_publication(attempt, files.len(), |attempt| {
             attempt.publish(files);

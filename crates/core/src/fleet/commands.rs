@@ -10,6 +10,7 @@ use crate::input::Command;
 use crate::limits;
 use crate::past::Past;
 use crate::rejection::Rejection;
+use crate::stage::Stage;
 use crate::task::{Spent, Status, Task, TaskState};
 use crate::text::{clip, headline};
 use crate::thread::{Message, MessageKind};
@@ -33,7 +34,7 @@ impl Fleet {
             Rejection::check_text("the text", words)?;
         }
 
-        let refuse = |verb| Err(Rejection::WrongState { verb, status: task.state.status() });
+        let refuse = |verb| Err(Rejection::WrongState { verb, status: task.status() });
         match (command, task.state.status()) {
             (Command::Comment, _) => self.comment(&task, words, past)?,
             (Command::Say, status) if status.is_finished() => return Err(Rejection::Finished),
@@ -53,6 +54,8 @@ impl Fleet {
             (Command::Approve { .. }, _) => return refuse("approved"),
             (Command::Reject, Status::Review) => self.reject(&task, words, past),
             (Command::Reject, _) => return refuse("rejected"),
+            (Command::Allow, status) if status.is_finished() => return Err(Rejection::Finished),
+            (Command::Allow, _) => self.allow(&task, words)?,
             (Command::Retry { fresh }, Status::Blocked | Status::Failed | Status::Cancelled) => {
                 self.revive(task, fresh, words, past);
             }
@@ -64,13 +67,19 @@ impl Fleet {
     /// The task of a session that may still act.
     pub fn session(&self, attempt: AttemptId) -> Result<&Task, Rejection> {
         let attempt = self.attempts.get(&attempt);
-        let current = attempt.filter(|it| it.state == AttemptState::Current && it.purpose == Purpose::Work);
+        let current = attempt.filter(|it| it.state == AttemptState::Current && it.purpose != Purpose::Check);
         current.and_then(|attempt| self.tasks.get(&attempt.task)).ok_or(Rejection::SessionOver)
+    }
+
+    /// The same, unless it reviews or plans, and so may change nothing.
+    pub(super) fn work_session(&self, attempt: AttemptId) -> Result<&Task, Rejection> {
+        let task = Some(self.session(attempt)?).filter(|task| task.stage == Stage::Work);
+        task.ok_or(Rejection::NotAllowed("change nothing while it reviews or plans"))
     }
 
     fn authorise(&self, task: &Task, command: Command) -> Result<(), Rejection> {
         let Actor::Agent { attempt, .. } = self.actor else { return Ok(()) };
-        let own = self.session(attempt)?;
+        let own = self.work_session(attempt)?;
         match command {
             Command::Comment if task.repo() == own.repo() => Ok(()),
             Command::Comment => Err(Rejection::NotAllowed("comment only on the tasks of its own repository")),
@@ -138,7 +147,7 @@ impl Fleet {
         }
     }
 
-    fn call_off(&mut self, task: &Task, why: &str) {
+    pub(super) fn call_off(&mut self, task: &Task, why: &str) {
         self.stop(task, Outcome::Cancelled, "its task was cancelled");
         self.withdraw(|delivery| delivery.task() == Some(task.id), "its task was cancelled");
         self.record_about(task, EventKind::TaskCancelled, why);
@@ -165,6 +174,9 @@ impl Fleet {
         if fresh {
             (task.work, task.files, task.feedback, task.session) = (None, None, None, None);
             (task.handoff, task.starts_afresh) = (None, true);
+            if matches!(task.stage, Stage::Review { .. } | Stage::Split) {
+                task.stage = Stage::Work;
+            }
         }
         task.spent = Spent::default();
 

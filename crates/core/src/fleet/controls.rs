@@ -11,6 +11,7 @@ use crate::decision::Change;
 use crate::event::EventKind;
 use crate::hash::Digest;
 use crate::id::MemberId;
+use crate::lens::Lens;
 use crate::name::Name;
 use crate::rejection::Rejection;
 use crate::text::headline;
@@ -26,6 +27,8 @@ pub struct Controls {
     pub(super) debug_key: Option<Digest>,
     #[serde(default)]
     pub(super) chores: BTreeMap<Chore, ChoreRecord>,
+    #[serde(default)]
+    pub(super) lenses: BTreeMap<Lens, Digest>,
 }
 
 impl Fleet {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Fleet;
 use super::submission::{Fault, distinct};
+use crate::attempt::Purpose;
 use crate::decision::Change;
 use crate::event::EventKind;
 use crate::id::TaskId;
@@ -11,10 +12,10 @@ use crate::input::Edit;
 use crate::past::Past;
 use crate::rejection::Rejection;
 use crate::spec::{Field, TaskSpec};
-use crate::task::{Status, Task, TaskState};
+use crate::task::{Status, Task, TaskState, WorkResult};
 
 /// What a session's result answers to, and so can't change under it.
-const ASKED: &[&str] = &["goal", "role", "engine", "after", "attach", "artifact", "install-on"];
+const ASKED: &[&str] = &["goal", "role", "engine", "after", "attach", "artifact", "install-on", "tests"];
 
 impl Fleet {
     pub(super) fn edit(&mut self, id: TaskId, edit: Edit, past: &dyn Past) -> Result<(), Rejection> {
@@ -34,7 +35,7 @@ impl Fleet {
         let kept = task.after.iter().filter(|it| !clear.contains(&Field::After) && !not_after.contains(it));
         let after = distinct(kept.copied().chain(after));
 
-        self.check_spec(&spec, task.target.is_some())?;
+        self.check_spec(&spec, self.repo_of(&task))?;
         let changes = self.check_change(&task, &spec, &after)?;
         if changes.contains(&"after") {
             let dependencies = after.iter().chain(&task.awaits).copied().collect();
@@ -56,12 +57,16 @@ impl Fleet {
         spec: &TaskSpec,
         after: &[TaskId],
     ) -> Result<Vec<&'static str>, Fault> {
-        let (changes, status) = (differences(task, spec, after), task.state.status());
+        let (changes, status) = (differences(task, spec, after), task.status());
         let is_fixed = |option: &&&str| match task.state {
+            TaskState::Running { .. } if task.stage.purpose() == Purpose::Review => {
+                ASKED.contains(option) || **option == "review"
+            }
             TaskState::Running { .. }
             | TaskState::OnTrial { .. }
             | TaskState::Queued { .. }
-            | TaskState::Checking { .. } => ASKED.contains(option),
+            | TaskState::Checking { .. }
+            | TaskState::Proposed { .. } => ASKED.contains(option),
             TaskState::Review { .. } => ASKED.contains(option) || **option == "gate",
             _ => false,
         };
@@ -85,7 +90,7 @@ impl Fleet {
             self.save(Change::LinksRemoved(id));
             self.save(Change::links(&Task { after: after.clone(), ..before.clone() }));
         }
-        let known: HashSet<_> = before.after.iter().collect();
+        let (known, is_unreviewed): (HashSet<_>, _) = (before.after.iter().collect(), spec.review.is_none());
         self.update(id, |task| {
             task.is_behind |= after.iter().any(|parent| !known.contains(parent));
             // The conversation so far was about something else.
@@ -95,6 +100,12 @@ impl Fleet {
             }
             (task.spec, task.after) = (spec, after);
         });
+        let is_asked_anew = changes.iter().any(|option| ASKED.contains(option));
+        if (is_asked_anew || is_unreviewed)
+            && let Some(result) = self.leave_review(id).filter(|_| !is_asked_anew)
+        {
+            return self.skip_review(id, result);
+        }
         if let (TaskState::OnTrial { result }, true) = (&before.state, changes.contains(&"launch")) {
             self.submit_result(id, result.clone());
         }
@@ -107,6 +118,13 @@ impl Fleet {
         if changes.contains(&"gate") && !before.spec.gate {
             self.gate_subtasks(&before, past);
         }
+    }
+
+    fn skip_review(&mut self, id: TaskId, kept: WorkResult) {
+        if self.tasks.get(&id).is_some_and(|task| task.state.status() == Status::Ready) {
+            return self.submit_result(id, kept);
+        }
+        self.keep_if_blocked(id, kept);
     }
 
     fn gate_subtasks(&mut self, creator: &Task, past: &dyn Past) {

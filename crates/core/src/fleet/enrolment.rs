@@ -11,6 +11,7 @@ use crate::hash::Digest;
 use crate::id::MemberId;
 use crate::member::{Invitation, Member, MemberRole};
 use crate::name::Name;
+use crate::past::Past;
 use crate::rejection::{Kind, Rejection};
 
 /// An invitation is remembered this long after it expires, so that its holder is told what is wrong with it.
@@ -60,14 +61,14 @@ impl Fleet {
         Ok(())
     }
 
-    pub(super) fn found(&mut self, member: Member) -> Result<(), Rejection> {
+    pub(super) fn found(&mut self, member: Member, past: &dyn Past) -> Result<(), Rejection> {
         match self.founder(member.role).cloned() {
             Some(earlier) if earlier == member => {}
             Some(earlier) if earlier.id == member.id => {
                 return Err(Rejection::Renaming { from: earlier.name, to: member.name });
             }
             earlier => {
-                earlier.into_iter().for_each(|earlier| self.expel(earlier.id));
+                earlier.into_iter().for_each(|earlier| self.expel(earlier.id, past));
                 self.admit(Member { name: self.free_name(&member), ..member });
             }
         }
@@ -93,19 +94,19 @@ impl Fleet {
         self.members.insert(member.id, member);
     }
 
-    pub(super) fn remove_worker(&mut self, name: &Name) -> Result<(), Rejection> {
+    pub(super) fn remove_worker(&mut self, name: &Name, past: &dyn Past) -> Result<(), Rejection> {
         let id = self.node_named(name)?.id;
         if self.member(id).is_some_and(|member| member.founder) {
             return Err(Rejection::RemovingFounder(name.clone()));
         }
 
         self.record(EventKind::WorkerRemoved, name, "");
-        self.expel(id);
+        self.expel(id, past);
         Ok(())
     }
 
     /// Any open invitation may be one that it made, so all are void.
-    pub(super) fn remove_operator(&mut self, name: &Name) -> Result<(), Rejection> {
+    pub(super) fn remove_operator(&mut self, name: &Name, past: &dyn Past) -> Result<(), Rejection> {
         let &Member { id, founder, .. } = self.member_named(MemberRole::Operator, Kind::Operator, name)?;
         if founder {
             return Err(Rejection::RemovingFounder(name.clone()));
@@ -113,7 +114,7 @@ impl Fleet {
 
         self.void_invitations();
         self.record(EventKind::OperatorRemoved, name, "");
-        self.expel(id);
+        self.expel(id, past);
         Ok(())
     }
 
@@ -132,10 +133,10 @@ impl Fleet {
         Ok(())
     }
 
-    pub(super) fn remove_observer(&mut self, name: &Name) -> Result<(), Rejection> {
+    pub(super) fn remove_observer(&mut self, name: &Name, past: &dyn Past) -> Result<(), Rejection> {
         let id = self.member_named(MemberRole::Observer, Kind::Observer, name)?.id;
         self.record(EventKind::ObserverRemoved, name, "");
-        self.expel(id);
+        self.expel(id, past);
         Ok(())
     }
 
@@ -145,14 +146,14 @@ impl Fleet {
         members().find(|member| member.name == *name).ok_or_else(unknown)
     }
 
-    fn expel(&mut self, id: MemberId) {
+    fn expel(&mut self, id: MemberId, past: &dyn Past) {
         self.members.remove(&id);
         self.save(Change::MemberRemoved(id));
 
         let Some(node) = self.nodes.remove(&id) else { return };
         let reason = format!("{} was removed from the fleet", node.name);
         for attempt in node.leases.into_keys() {
-            self.end_attempt(attempt, Ending::Lost { reason: reason.clone() }.into());
+            self.end_attempt(attempt, Ending::Lost { reason: reason.clone() }.into(), past);
         }
         for (delivery, _) in self.installs_on(id) {
             self.interrupt(delivery, &reason, false);

@@ -6,6 +6,7 @@
 mod batch;
 mod lane;
 mod message;
+mod proof;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -66,11 +67,13 @@ impl Fleet {
             return;
         }
         let Some(task) = self.tasks.get(&id) else { return };
-        if result.commit.is_some() || task.spec.check.is_some() {
+        if result.commit.is_none() && !task.spec.tests.is_empty() {
+            self.lacks_tests(id);
+        } else if result.commit.is_some() || task.spec.check.is_some() {
             self.record_for(id, EventKind::TaskChecking, "its result is in the landing queue");
             self.update(id, |task| task.state = TaskState::Queued { result });
-        } else if task.needs_approval(&result) {
-            self.ask_approval(id, result);
+        } else if task.awaits_judgement(&result) {
+            self.judge(id, result);
         } else {
             self.complete(id, None);
         }

@@ -166,7 +166,7 @@ impl Fleet {
     pub(super) fn take_up_phone(&mut self, name: &Name) -> Result<(), Rejection> {
         self.device_named(name)?;
         if let Actor::Agent { attempt, .. } = self.actor {
-            self.session(attempt)?;
+            self.work_session(attempt)?;
             self.granted_device(attempt, Some(name))?;
             self.phones.entry(name.clone()).and_modify(|phone| phone.user = Some((attempt, self.now)));
         }

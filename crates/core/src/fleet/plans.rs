@@ -31,7 +31,7 @@ struct Step {
 }
 
 #[derive(Clone, Copy)]
-enum Parent {
+pub(super) enum Parent {
     Planned(usize),
     Outside(TaskId),
 }
@@ -180,7 +180,7 @@ impl Fleet {
 }
 
 /// The place of each value that is there, which must be its only one.
-fn index(
+pub(super) fn index(
     values: impl Iterator<Item = Option<String>>,
     key: &'static str,
     what: &'static str,
@@ -194,7 +194,11 @@ fn index(
     Ok(places)
 }
 
-fn find_parent(typed: &str, planned: &HashMap<String, usize>, past: &dyn Past) -> Result<Parent, Rejection> {
+pub(super) fn find_parent(
+    typed: &str,
+    planned: &HashMap<String, usize>,
+    past: &dyn Past,
+) -> Result<Parent, Rejection> {
     let place = typed.parse::<name::Name>().ok().and_then(|name| planned.get(name.as_str()));
     match place.map_or_else(|| past.find(typed).map(Parent::Outside), |place| Ok(Parent::Planned(*place))) {
         Err(Rejection::Unknown { name, closest, .. }) => {

@@ -19,6 +19,7 @@ use crate::id::{AttemptId, DeliveryId, MemberId, RepoId};
 use crate::limits;
 use crate::member::{Incarnation, Member, Profile, Registration};
 use crate::name::Name;
+use crate::past::Past;
 use crate::protocol::{FromNode, Holding, Order, Phase, Report, Stamp, Swept, check_version};
 use crate::rejection::{Kind, Rejection};
 use crate::steering::Progress;
@@ -90,14 +91,14 @@ impl Node {
 
     pub(super) fn free_slots(&self, purpose: Purpose) -> usize {
         let slots = match purpose {
-            Purpose::Work => self.profile().map_or(0, |profile| profile.slots as usize),
             Purpose::Check => 1,
+            _ => self.profile().map_or(0, |profile| profile.slots as usize),
         };
         slots.saturating_sub(self.busy_slots(purpose))
     }
 
     fn busy_slots(&self, purpose: Purpose) -> usize {
-        self.leases.values().filter(|held| **held == purpose).count()
+        self.leases.values().filter(|held| held.slot() == purpose.slot()).count()
     }
 
     /// A node fills its slots from the first, so the ones that have worked on a repository are the first few.
@@ -198,7 +199,7 @@ impl Fleet {
         }
     }
 
-    pub(super) fn receive(&mut self, from: MemberId, message: FromNode) {
+    pub(super) fn receive(&mut self, from: MemberId, message: FromNode, past: &dyn Past) {
         let FromNode { incarnation, seq, report } = message;
         if !report.is_within_limits() {
             return;
@@ -215,11 +216,11 @@ impl Fleet {
         match report {
             Report::Hello { holding, .. } => {
                 self.order(from, Order::Welcome);
-                self.reconcile(from, incarnation, holding);
+                self.reconcile(from, incarnation, holding, past);
             }
-            Report::Heartbeat { holding } => self.reconcile(from, incarnation, holding),
+            Report::Heartbeat { holding } => self.reconcile(from, incarnation, holding, past),
             Report::Progress { attempt, progress } => self.note_progress(from, attempt, progress),
-            Report::Finished { attempt, result } => self.finished(from, attempt, result),
+            Report::Finished { attempt, result } => self.finished(from, attempt, result, past),
             Report::Swept(swept) => self.swept(from, swept),
             Report::Transferring { delivery, transfer } => self.note_transfer(from, delivery, transfer),
             Report::Delivered { delivery, outcome } => self.delivered(from, delivery, outcome),
@@ -277,7 +278,7 @@ impl Fleet {
         Ok(())
     }
 
-    fn reconcile(&mut self, id: MemberId, incarnation: Incarnation, holding: Holding) {
+    fn reconcile(&mut self, id: MemberId, incarnation: Incarnation, holding: Holding, past: &dyn Past) {
         let Some(node) = self.nodes.get_mut(&id) else { return };
         let uploading = holding.attempts.iter().filter(|(_, phase)| **phase == Phase::Uploading);
         node.uploading = uploading.map(|(attempt, _)| *attempt).collect();
@@ -289,14 +290,21 @@ impl Fleet {
             self.note_progress(id, *attempt, progress.clone());
         }
         for attempt in concerned {
-            self.reconcile_attempt(id, incarnation, attempt, holding.attempts.get(&attempt).copied());
+            self.reconcile_attempt(id, incarnation, attempt, holding.attempts.get(&attempt).copied(), past);
         }
         self.note_disk(id, holding.short_of_disk);
         self.reconcile_installs(id, incarnation, &holding.deliveries);
         self.reconcile_phones(id, &holding.devices);
     }
 
-    fn reconcile_attempt(&mut self, node: MemberId, start: Incarnation, id: AttemptId, held: Option<Phase>) {
+    fn reconcile_attempt(
+        &mut self,
+        node: MemberId,
+        start: Incarnation,
+        id: AttemptId,
+        held: Option<Phase>,
+        past: &dyn Past,
+    ) {
         let leased = self.attempts.get(&id).filter(|attempt| attempt.node == node);
         let is_wanted = leased.is_some_and(|attempt| attempt.state == AttemptState::Current);
 
@@ -304,7 +312,7 @@ impl Fleet {
             // An earlier start may have begun it, so it is never sent again.
             (Some(attempt), None) if attempt.incarnation != start => {
                 let reason = format!("{} restarted without it", attempt.worker);
-                self.end_attempt(id, Ending::Lost { reason }.into());
+                self.end_attempt(id, Ending::Lost { reason }.into(), past);
             }
             (_, None) if is_wanted => self.send_assignment(id),
             (_, None | Some(Phase::Running)) if !is_wanted => self.order(node, Order::Stop { attempt: id }),

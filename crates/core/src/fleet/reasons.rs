@@ -8,6 +8,7 @@ use crate::id::AttemptId;
 use crate::member::Sandbox;
 use crate::name::{Name, closest};
 use crate::repo::RULES;
+use crate::stage::Stage;
 use crate::steering::Progress;
 use crate::task::{Status, Task, TaskState, WorkResult};
 use crate::text::{roughly, some_of};
@@ -18,6 +19,21 @@ const PAUSED: &str = "the fleet is paused, until `fleet resume`";
 impl Fleet {
     /// What the task is doing or waiting for, or how it ended. The first line can stand alone.
     pub fn reason(&self, task: &Task) -> String {
+        let errand = match &task.stage {
+            _ if task.tests_to_prove().is_some() => "its tests alone, which must fail".into(),
+            _ if !matches!(task.state.status(), Status::Ready | Status::Running) => {
+                return self.situation(task);
+            }
+            Stage::Work | Stage::Gather => return self.situation(task),
+            Stage::Review { aspect, .. } => format!("review of its {aspect}"),
+            Stage::Integration => "review of the whole".into(),
+            Stage::Plan => "planning".into(),
+            Stage::Split => "splitting it".into(),
+        };
+        format!("{errand}: {}", self.situation(task))
+    }
+
+    fn situation(&self, task: &Task) -> String {
         let branch = task.target.as_ref().map(|target| target.branch.to_string()).unwrap_or_default();
         match &task.state {
             TaskState::Held => held_reason(),
@@ -48,12 +64,19 @@ impl Fleet {
                 format!("it changes the rules in {RULES}, so it waits for a person to approve or reject it")
             }
             TaskState::Review { .. } => "waiting for a person to approve or reject it".into(),
+            TaskState::Proposed { why, .. } => why.clone(),
             TaskState::Landing => format!("landing on {branch}"),
             TaskState::Blocked { reason, .. } if reason.trim().is_empty() => {
                 "waiting for a person's answer".into()
             }
             TaskState::Blocked { reason, .. } | TaskState::Failed { reason } => reason.trim_start().into(),
             TaskState::Done { commit: Some(commit) } => format!("landed on {branch} as {commit:.8}"),
+            TaskState::Done { .. } if matches!(task.stage, Stage::Integration | Stage::Gather) => {
+                "all its tasks are done".into()
+            }
+            TaskState::Done { .. } if task.spec.is_request() && task.lead.spec_file.is_none() => {
+                "answered".into()
+            }
             TaskState::Done { commit: None } if task.target.is_some() => "finished with no change".into(),
             TaskState::Done { commit: None } => "finished".into(),
             TaskState::Cancelled => "it was cancelled".into(),
@@ -94,8 +117,23 @@ impl Fleet {
                     .chain([format!("fleet approve {id}"), format!("fleet reject {id} REASON")])
                     .collect()
             }
-            TaskState::Blocked { result: None, .. } if task.is_out_of_budget() => {
-                vec![format!("fleet edit {id} --budget MORE && fleet unblock {id}")]
+            TaskState::Proposed { .. } => {
+                vec![
+                    format!("fleet show {id}"),
+                    format!("fleet approve {id}"),
+                    format!("fleet reject {id} REASON"),
+                ]
+            }
+            TaskState::Blocked { result: None, .. } if let Some(payer) = self.spent_payer(task) => {
+                vec![format!("fleet edit {} --budget MORE && fleet unblock {id}", payer.id)]
+            }
+            TaskState::Blocked { result, .. }
+                if task.objection.is_some() && (result.is_some() || task.spec.is_request()) =>
+            {
+                vec![
+                    format!("fleet unblock {id} ANSWER"),
+                    format!("fleet allow {id}    # to let it go on as it is"),
+                ]
             }
             TaskState::Blocked { result: Some(WorkResult { untried: Some(_), .. }), .. } => vec![
                 format!("fleet unblock {id}    # to try the same build again"),

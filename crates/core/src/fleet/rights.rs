@@ -18,8 +18,10 @@ impl Fleet {
 
     pub fn may_read_blob(&self, node: MemberId, digest: Digest) -> bool {
         let is_needed_by = |attempt: &Attempt| {
-            let task = self.tasks.get(&attempt.task).filter(|_| attempt.purpose == Purpose::Work);
-            attempt.debug_key == Some(digest) || task.is_some_and(|task| inputs(task).any(|it| it == digest))
+            let task = self.tasks.get(&attempt.task).filter(|_| attempt.purpose != Purpose::Check);
+            let skills = self.skills().filter(|skill| skill.is_trusted).map(|skill| skill.archive);
+            attempt.debug_key == Some(digest)
+                || task.is_some_and(|task| inputs(task).chain(skills).any(|it| it == digest))
         };
         let installs = self
             .deliveries()
@@ -49,7 +51,7 @@ impl Fleet {
 
 /// The blobs that its sessions start from.
 fn inputs(task: &Task) -> impl Iterator<Item = Digest> {
-    let texts = [&task.spec.goal].into_iter().chain(task.spec.role.iter().map(|role| &role.persona));
+    let texts = [&task.spec.goal].into_iter().chain(task.spec.roles().map(|role| &role.persona));
     let texts = texts.filter_map(|text| if let Text::Blob(digest) = text { Some(*digest) } else { None });
     task.spec.attachments.iter().chain(&task.files).map(|file| file.digest).chain(texts)
 }

@@ -17,6 +17,7 @@ use crate::path::RepoPath;
 use crate::repo::Target;
 use crate::role::RoleId;
 use crate::spec::{Placement, TaskSpec};
+use crate::stage::{Cast, Stage};
 use crate::task::{Task, TaskState};
 
 /// What an attempt demands of a worker, and of the fleet.
@@ -33,39 +34,39 @@ pub(super) struct Demand {
 }
 
 impl Demand {
+    /// For its check, or else for its next session, whatever that is for.
     pub(super) fn of(task: &Task, purpose: Purpose) -> Self {
-        let work = Self::for_work(&task.spec);
-        match purpose {
-            Purpose::Work if task.spec.turf.is_empty() => work,
-            Purpose::Work => {
-                Self { turf: task.target.clone().map(|it| (it, task.spec.turf.clone())), ..work }
+        let spec = &task.spec;
+        match (purpose, &task.stage) {
+            (Purpose::Check, _) => {
+                let cast = Cast { engine: Engine::Shell, ..spec.author() };
+                Self { purpose, quota: None, ..Self::for_cast(spec, cast) }
             }
-            Purpose::Check => Self {
-                purpose,
-                engine: Engine::Shell,
-                fallback: Vec::new(),
-                quota: None,
-                devices: Vec::new(),
-                ..work
-            },
+            (_, Stage::Work) => {
+                let target = task.target.as_ref().filter(|_| !spec.turf.is_empty());
+                Self { turf: target.map(|it| (it.clone(), spec.turf.clone())), ..Self::for_work(spec) }
+            }
+            _ => Self::for_cast(spec, task.cast()),
         }
     }
 
     pub(super) fn for_work(spec: &TaskSpec) -> Self {
+        Self { devices: spec.devices().into(), ..Self::for_cast(spec, spec.author()) }
+    }
+
+    pub(super) fn for_cast(spec: &TaskSpec, cast: Cast) -> Self {
         let mut placement = spec.placement.clone();
-        placement.needs.extend(spec.role.iter().flat_map(|role| role.needs.clone()));
+        placement.needs.extend(cast.role.iter().flat_map(|role| role.needs.clone()));
         placement.needs.sort();
         placement.needs.dedup();
-        let quota = spec.role.as_ref().and_then(|role| Some((role.id.clone(), role.parallel?)));
-        let (engine, fallback) = (spec.engine.clone(), spec.engines().skip(1).cloned().collect());
         Self {
             purpose: Purpose::Work,
-            engine,
-            fallback,
+            quota: cast.role.as_ref().and_then(|role| Some((role.id.clone(), role.parallel?))),
+            fallback: cast.engines().skip(1).cloned().collect(),
+            engine: cast.engine,
             placement,
-            quota,
             turf: None,
-            devices: spec.devices().into(),
+            devices: Vec::new(),
         }
     }
 

@@ -17,6 +17,7 @@ use crate::past::Past;
 use crate::protocol::Stamp;
 use crate::repo::{Branch, Repo};
 use crate::role::Role;
+use crate::skill::Skill;
 use crate::task::{Status, Task};
 
 /// The saved records, without finished tasks, attempts and deliveries.
@@ -31,6 +32,7 @@ pub struct Snapshot {
     pub counts: BTreeMap<Status, u64>,
     pub controls: Controls,
     pub roles: Vec<Arc<Role>>,
+    pub skills: Vec<Skill>,
     pub members: Vec<Member>,
     pub registrations: Vec<Registration>,
     pub invitations: Vec<Invitation>,
@@ -67,6 +69,7 @@ impl Fleet {
             phones: snapshot.devices.into_iter().map(|it| (it.device.name.clone(), Phone::new(it))).collect(),
             controls: snapshot.controls,
             roles: snapshot.roles.into_iter().map(|role| (role.id.name.clone(), role)).collect(),
+            skills: snapshot.skills.into_iter().map(|skill| (skill.card.name.clone(), skill)).collect(),
             tasks: HashMap::new(),
             graph: Graph::default(),
             actor: Actor::Fleet,

@@ -88,8 +88,11 @@ impl Fleet {
             .map_or(note.into(), |earlier| format!("{earlier}\n\nA later session handed off too. {note}"));
         (task.handoff, task.session) = (Some(clip(&note, 2 * limits::NOTE_BYTES).into_owned()), None);
         if task.spent.handoffs >= limits::HANDOFFS {
-            return self
-                .block(id, format!("it has been handed off {} times, and now {why}", limits::HANDOFFS));
+            let reason = format!("it has been handed off {} times, and now {why}", limits::HANDOFFS);
+            if !self.split_if_planned(id, &reason) {
+                self.block(id, reason);
+            }
+            return;
         }
         self.record_for(id, EventKind::TaskHandedOff, why);
         self.release(id, |task| task.spent.handoffs += 1);

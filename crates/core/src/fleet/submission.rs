@@ -12,11 +12,13 @@ use crate::event::EventKind;
 use crate::id::TaskId;
 use crate::past::Past;
 use crate::plan::{Applied, Draft, Fate};
+use crate::proposal::Lead;
 use crate::rejection::{Kind, Rejection};
 use crate::repo::{Repo, Target};
 use crate::spec::TaskSpec;
+use crate::stage::{Cast, Stage};
 use crate::task::{Spent, Task, TaskState};
-use crate::usage::Usage;
+use crate::usage::{Budget, Usage};
 use crate::{Malformed, limits};
 
 /// A rejection, and the option that caused it.
@@ -70,11 +72,11 @@ impl Fleet {
             }
             _ => {}
         }
-        self.check_spec(&draft.spec, target.is_some())?;
+        self.check_spec(&draft.spec, repo)?;
         Ok(target)
     }
 
-    pub(super) fn check_spec(&self, spec: &TaskSpec, has_repo: bool) -> Result<(), Fault> {
+    pub(super) fn check_spec(&self, spec: &TaskSpec, repo: Option<&Repo>) -> Result<(), Fault> {
         if let Some(worker) = &spec.placement.on {
             self.node_named(worker).map_err(|unknown| Fault("on", unknown))?;
         }
@@ -87,11 +89,15 @@ impl Fleet {
         if spec.launch != Launch::Never && spec.install_on.is_empty() {
             return Err(Fault("launch", Rejection::LaunchWithoutInstall));
         }
-        self.check_engines(spec)?;
+        self.check_cast(&spec.author(), spec.budget).map_err(|fault| match fault {
+            Rejection::Unmetered(_) => Fault("budget", fault),
+            _ => Fault("engine", fault),
+        })?;
+        self.check_scrutiny(spec, repo)?;
         if spec.placement.needs.iter().any(|need| need.trim().is_empty()) {
             return Err(Fault("needs", Rejection::Empty("a label")));
         }
-        if spec.check.is_some() && !has_repo {
+        if spec.check.is_some() && repo.is_none() {
             return Err(Fault("check", Rejection::CheckWithoutRepo));
         }
         if !spec.install_on.is_empty() && spec.artifacts.is_empty() {
@@ -110,17 +116,35 @@ impl Fleet {
         check_attachments(&spec.attachments).map_err(|rejection| Fault("attach", rejection))
     }
 
-    fn check_engines(&self, spec: &TaskSpec) -> Result<(), Fault> {
-        for engine in spec.engines() {
-            self.check_engine(engine).map_err(|unknown| Fault("engine", unknown))?;
-            if !spec.budget.can_bound(engine) {
-                return Err(Fault("budget", Rejection::Unmetered(engine.clone())));
+    fn check_scrutiny(&self, spec: &TaskSpec, repo: Option<&Repo>) -> Result<(), Fault> {
+        let of_a_change = [
+            ("check", spec.check.is_some()),
+            ("tests", !spec.tests.is_empty()),
+            ("artifact", !spec.artifacts.is_empty()),
+        ];
+        if let Some((option, _)) = of_a_change.into_iter().find(|(_, is_set)| *is_set && spec.is_request()) {
+            return Err(Fault(option, Rejection::NotForRequests(option)));
+        }
+        if let Some(reviewer) = spec.reviewer() {
+            let what = if spec.is_request() { "a request" } else { "a review" };
+            repo.ok_or(Fault("review", Rejection::NeedsRepo(what)))?;
+            self.check_cast(&reviewer, spec.budget).map_err(|fault| Fault("review_by", fault))?;
+        }
+        if !spec.tests.is_empty() && spec.check.as_ref().or(repo.and_then(Repo::check)).is_none() {
+            return Err(Fault("tests", Rejection::TestsWithoutCheck));
+        }
+        Ok(())
+    }
+
+    fn check_cast(&self, cast: &Cast, budget: Budget) -> Result<(), Rejection> {
+        let has_tools = cast.role.as_ref().is_some_and(|role| role.tools.is_some());
+        for engine in cast.engines() {
+            self.check_engine(engine)?;
+            if !budget.can_bound(engine) {
+                return Err(Rejection::Unmetered(engine.clone()));
             }
-            if spec.role.as_ref().is_some_and(|role| role.tools.is_some())
-                && engine.is_agent()
-                && *engine != Engine::Claude
-            {
-                return Err(Fault("engine", Rejection::ToolsUnlimited(engine.clone())));
+            if has_tools && engine.is_agent() && *engine != Engine::Claude {
+                return Err(Rejection::ToolsUnlimited(engine.clone()));
             }
         }
         Ok(())
@@ -142,7 +166,8 @@ impl Fleet {
 
     /// Why no online worker could take such a task, if none could.
     pub(super) fn warning(&self, spec: &TaskSpec) -> Option<String> {
-        self.hindrance(&Demand::for_work(spec))
+        let reviewer = spec.reviewer().and_then(|cast| self.hindrance(&Demand::for_cast(spec, cast)));
+        self.hindrance(&Demand::for_work(spec)).or(reviewer.map(|why| format!("its review can't run: {why}")))
     }
 
     pub(super) fn task_from(&self, draft: Draft, id: TaskId, seq: u64, target: Option<Target>) -> Task {
@@ -154,6 +179,7 @@ impl Fleet {
             id,
             seq,
             submitted: self.now,
+            stage: if spec.is_request() { Stage::Plan } else { Stage::Work },
             spec,
             target,
             state: TaskState::Todo,
@@ -177,6 +203,10 @@ impl Fleet {
             stopped: None,
             starts_afresh: false,
             trace: None,
+            lead: Lead::default(),
+            objection: None,
+            allowed: Vec::new(),
+            was_split: false,
         }
     }
 

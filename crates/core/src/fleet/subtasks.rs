@@ -29,7 +29,10 @@ impl Fleet {
         past: &dyn Past,
     ) -> Result<(), Rejection> {
         let Actor::Agent { attempt, .. } = self.actor else { return Err(Rejection::SessionOver) };
-        let creator = self.session(attempt)?.clone();
+        let creator = self.work_session(attempt)?.clone();
+        if creator.spec.request().is_some() {
+            return Err(Rejection::NotAllowed("not make subtasks if its task was planned"));
+        }
         let (root, depth) = creator.origin.map_or((creator.id, 1), |origin| (origin.root, origin.depth + 1));
         let mut tree = past.tree(root).unwrap_or_else(|| Tree::new(root));
         if let Some(held) = tree.held {
@@ -40,7 +43,7 @@ impl Fleet {
         spec.name =
             spec.name.and_then(|wish| wish.variants().find(|name| self.is_free_for_subtask(name, past)));
         spec.meet_needs_of(self.repo_of(&creator));
-        self.check_spec(&spec, creator.target.is_some())?;
+        self.check_spec(&spec, self.repo_of(&creator))?;
         let (id, after) = (self.ids.next(), distinct(after));
         if wait {
             let label = spec.name.as_ref().map_or_else(|| "the subtask".into(), ToString::to_string);
@@ -81,7 +84,7 @@ impl Fleet {
     }
 
     /// A name means the newest task that has it, so an agent must not take one that a person may be about to type.
-    fn is_free_for_subtask(&self, name: &Name, past: &dyn Past) -> bool {
+    pub(super) fn is_free_for_subtask(&self, name: &Name, past: &dyn Past) -> bool {
         let holder = past.find(name.as_str()).and_then(|id| self.recall(id, past));
         holder.map_or(true, |holder| holder.origin.is_some() && holder.state.status().is_finished())
     }
@@ -144,7 +147,7 @@ pub(super) fn held_reason() -> String {
     )
 }
 
-/// A subtask is like its creator unless it names a role. It always keeps the gate, or it would be a way round it.
+/// A subtask is like its creator unless it names a role. It always keeps the gate and the review, or it would be a way round them.
 fn inherit(creator: &TaskSpec, goal: Goal, options: Options) -> Result<TaskSpec, Rejection> {
     if options.engine.is_some() && creator.role.as_ref().is_some_and(|role| role.tools.is_some()) {
         return Err(Rejection::NotAllowed("not choose an engine if its role limits its tools"));
@@ -169,6 +172,7 @@ fn inherit(creator: &TaskSpec, goal: Goal, options: Options) -> Result<TaskSpec,
     }
 
     let mut spec = spec.with(options);
+    spec.review.clone_from(&creator.review);
     if spec.turf.is_empty() {
         spec.turf.clone_from(&creator.turf);
     }

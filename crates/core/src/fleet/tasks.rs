@@ -13,7 +13,8 @@ use crate::limits;
 use crate::merge::CaughtUp;
 use crate::past::Past;
 use crate::rejection::{Kind, Rejection};
-use crate::task::{Status, Task, TaskState};
+use crate::stage::Stage;
+use crate::task::{Status, Task, TaskState, WorkResult};
 use crate::text::{clip, headline};
 
 impl Fleet {
@@ -49,8 +50,16 @@ impl Fleet {
         note(task);
 
         let state = self.state_before_session(&self.tasks[&id]);
+        if self.tasks[&id].stage == Stage::Gather && state != TaskState::Todo {
+            return self.complete(id, None);
+        }
         self.update(id, |task| task.state = state);
         self.decision.effects.extend(self.catch_up(&self.tasks[&id]));
+    }
+
+    pub(super) fn release_as(&mut self, id: TaskId, stage: Stage) {
+        self.update(id, |task| task.stage = stage);
+        self.release(id, |_| {});
     }
 
     pub(super) fn state_before_session(&self, task: &Task) -> TaskState {
@@ -60,7 +69,7 @@ impl Fleet {
             TaskState::Stopping
         } else if self.needs_upstream(task) {
             TaskState::Syncing
-        } else if task.is_behind && task.work.is_some() {
+        } else if task.is_behind && task.work.is_some() && task.stage == Stage::Work {
             TaskState::CatchingUp
         } else {
             TaskState::Ready
@@ -131,6 +140,26 @@ impl Fleet {
         self.release(id, |task| task.spent.fix_rounds += 1);
     }
 
+    /// The same. If that blocks the task, it keeps its result, which can go on as it is once a person has cleared its way.
+    pub(super) fn send_back_keeping(
+        &mut self,
+        id: TaskId,
+        evidence: &str,
+        resume_from: Option<CommitId>,
+        kept: WorkResult,
+    ) {
+        self.send_back(id, evidence, resume_from);
+        self.keep_if_blocked(id, kept);
+    }
+
+    pub(super) fn keep_if_blocked(&mut self, id: TaskId, kept: WorkResult) {
+        self.update(id, |task| {
+            if let TaskState::Blocked { result, .. } = &mut task.state {
+                *result = Some(kept);
+            }
+        });
+    }
+
     pub(super) fn block(&mut self, id: TaskId, reason: String) {
         self.record_for(id, EventKind::TaskBlocked, headline(&reason));
         self.update(id, |task| task.state = TaskState::Blocked { reason, result: None, is_parked: false });
@@ -145,7 +174,7 @@ impl Fleet {
     /// Changes a task, and keeps the counts, the queues, the graph and the store in step with it.
     pub(super) fn update(&mut self, id: TaskId, change: impl FnOnce(&mut Task)) {
         let Some(mut task) = self.tasks.remove(&id) else { return };
-        let before = task.state.status();
+        let before = task.status();
         self.counts.entry(before).and_modify(|count| *count -= 1);
         self.ready.remove(&task);
         if let Some(lane) = self.lane_of(&task) {
@@ -153,16 +182,16 @@ impl Fleet {
         }
 
         change(&mut task);
-        if task.state.status() != before {
+        if task.status() != before {
             task.since = self.now;
         }
         self.put(task);
     }
 
     pub(super) fn put(&mut self, task: Task) {
-        *self.counts.entry(task.state.status()).or_default() += 1;
+        *self.counts.entry(task.status()).or_default() += 1;
         self.save(Change::Task(Box::new(task.clone())));
-        if task.state.status().is_finished() {
+        if task.status().is_finished() {
             self.graph.observe(&task);
             self.as_fleet(|fleet| fleet.pass_on(&task));
             self.just_finished.insert(task.id, task);

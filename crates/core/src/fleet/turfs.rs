@@ -7,7 +7,8 @@ use super::schedule::Demand;
 use crate::id::TaskId;
 use crate::path::RepoPath;
 use crate::repo::Target;
-use crate::task::{Task, TaskState};
+use crate::stage::Stage;
+use crate::task::{Status, Task};
 use crate::turf::{self, Turf};
 
 /// How many of the tasks that overlap with one are named.
@@ -24,14 +25,10 @@ pub(super) struct Claim<'a> {
 impl Task {
     /// From the start of a session until its result has landed, unless it has to wait for someone.
     pub(super) fn holds_turf(&self) -> bool {
-        let is_at_work = matches!(
-            self.state,
-            TaskState::Running { .. }
-                | TaskState::OnTrial { .. }
-                | TaskState::Queued { .. }
-                | TaskState::Checking { .. }
-                | TaskState::Landing
-        );
+        let is_at_work = match self.status() {
+            Status::Running => self.stage == Stage::Work,
+            status => matches!(status, Status::Checking | Status::Landing),
+        };
         is_at_work && !self.spec.turf.is_empty()
     }
 }

@@ -8,12 +8,11 @@ use serde::{Deserialize, Deserializer};
 
 use super::{McpServer, Role, RoleId, Tool};
 use crate::engine::Engine;
-use crate::limits;
 use crate::name::Name;
 use crate::path::RepoPath;
 use crate::steering::Fullness;
-use crate::text::{Text, line_of, size};
-use crate::written::{BadFile, one_or_many, parsed, period, word};
+use crate::text::Text;
+use crate::written::{BadFile, FrontMatter, one_or_many, parsed, period, word};
 
 const KEYS: &[&str] = &[
     "name",
@@ -32,13 +31,6 @@ const KEYS: &[&str] = &[
     "handoff_at",
     "handoff_after",
 ];
-
-/// A parser's complaint about the front matter, whose first line is the file's second.
-fn in_settings(line: Option<usize>, complaint: &str) -> BadFile {
-    let advice = "write `key: value` between lines of ---, or `key = value` between lines of +++";
-    let complaint = if complaint == "expected mapping start" { advice } else { complaint };
-    BadFile::parsing(line.map(|line| line + 1), complaint, "a role", KEYS)
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,50 +81,17 @@ fn tools<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<Tool>>, D::Err
     Tool::all_named(&one_or_many(from)?).map(Some).map_err(serde::de::Error::custom)
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct RoleFile {
     pub settings: RoleSettings,
     pub persona: String,
 }
 
 impl RoleFile {
-    /// Front matter is YAML between two lines of `---`, or TOML between two of `+++`. It may be left out.
     pub fn parse(text: &str) -> Result<Self, BadFile> {
-        if text.len() as u64 > limits::TEXT_BYTES {
-            return Err(BadFile::too_large());
-        }
-        // Any role may turn out to be a script, so its line ends are read as a script's are.
-        let text = &Engine::Shell.readable(text.trim_start_matches('\u{feff}').into());
-        let first_line = line_of(text, text.len() - text.trim_start().len());
-        let mut lines = text.trim_start().split_inclusive('\n');
-        let opening = lines.next().unwrap_or_default().trim_end();
-        let Some(fence @ ("---" | "+++")) = opening.split_whitespace().next() else {
-            return Ok(Self { settings: RoleSettings::default(), persona: text.trim().into() });
-        };
-        // Taken for the persona, its settings would be dropped without a word.
-        if opening != fence {
-            return Err(BadFile::new(Some(first_line), format!("{fence} must stand on a line of its own")));
-        }
-
-        let mut front = "\n".repeat(first_line - 1);
-        loop {
-            match lines.next() {
-                Some(line) if line.trim_end() == fence => break,
-                Some(line) => front.push_str(line),
-                None => {
-                    return Err(BadFile::new(
-                        Some(first_line),
-                        format!("no line of {fence} ends the settings"),
-                    ));
-                }
-            }
-        }
-        if front.len() > limits::OPTIONS_BYTES {
-            let limit = size(limits::OPTIONS_BYTES as u64);
-            return Err(BadFile::whole(format!("its settings are over the limit of {limit}")));
-        }
-        let settings = if fence == "---" { from_yaml(&front) } else { from_toml(&front) }?;
-        Ok(Self { settings, persona: lines.collect::<String>().trim().into() })
+        let (front, persona) = FrontMatter::split(text)?;
+        let settings = front.map(|front| front.parse("a role", KEYS)).transpose()?;
+        Ok(Self { settings: settings.unwrap_or_default(), persona })
     }
 
     /// Whether the settings make sense together.
@@ -174,17 +133,4 @@ impl RoleFile {
             persona,
         }
     }
-}
-
-fn from_yaml(text: &str) -> Result<RoleSettings, BadFile> {
-    serde_saphyr::from_str::<Option<RoleSettings>>(text).map(Option::unwrap_or_default).map_err(|error| {
-        let line = error.location().map(|place| place.line() as usize);
-        let complaint = error.without_snippet().to_string();
-        in_settings(line, complaint.split(" at line ").next().unwrap_or_default())
-    })
-}
-
-fn from_toml(text: &str) -> Result<RoleSettings, BadFile> {
-    toml::from_str(text)
-        .map_err(|error| in_settings(error.span().map(|span| line_of(text, span.start)), error.message()))
 }

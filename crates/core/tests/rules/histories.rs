@@ -42,10 +42,9 @@ fn random_histories_keep_the_invariants_and_end() {
     println!("{} histories kept the invariants. In them:", seeds.end - seeds.start);
     seen.iter().for_each(|(what, count)| println!("{count:>12} {what}"));
     if seeds.end - seeds.start >= 100 {
-        use EventKind::{
-            AppCrashed, AttemptSuperseded, InstallDone, TaskLanding, TaskRejected, TaskSentBack,
-        };
-        for kind in [AppCrashed, AttemptSuperseded, InstallDone, TaskLanding, TaskRejected, TaskSentBack] {
+        use EventKind::*;
+        let kinds = [AppCrashed, AttemptSuperseded, InstallDone, PlanProposed, ReviewFailed, ReviewPassed];
+        for kind in kinds.into_iter().chain([TaskLanding, TaskRejected, TaskSentBack]) {
             assert!(seen.contains_key(&kind.to_string()), "no history has {kind}");
         }
     }

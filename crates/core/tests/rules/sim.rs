@@ -7,6 +7,7 @@ mod hub;
 mod machine;
 mod machines;
 pub mod phones;
+mod requests;
 mod store;
 mod tasks;
 
@@ -35,6 +36,7 @@ use fleet_core::{Fleet, Settings, limits};
 use jiff::Timestamp;
 
 pub use self::board::{draft, goal, plan, question, role};
+pub use self::requests::{answer, as_request, sketch, verdict};
 use self::{hub::Hub, machine::Machine, store::Store};
 
 #[derive(Debug, Clone)]
@@ -322,6 +324,10 @@ pub fn spec(change: impl FnOnce(&mut TaskSpec)) -> TaskSpec {
 
 pub fn command(task: TaskId, command: Command, words: &str) -> Input {
     Input::Command { task, command, words: words.into() }
+}
+
+pub fn unmet() -> Ending {
+    Ending::Unmet { command: 0, reason: "exit 1".into() }
 }
 
 pub fn cancel(task: TaskId) -> Input {

@@ -6,8 +6,9 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use fleet_core::attempt::Purpose;
 use fleet_core::hash::CommitId;
-use fleet_core::protocol::Job;
+
 use fleet_git::{Repository, Withheld, Workspace};
 use fleet_link::child;
 use rustix::process::Signal;
@@ -20,7 +21,7 @@ impl Attempt {
     /// Each checkpoint is made on the last that the hub got, so only what is new is sent.
     pub(super) async fn checkpoint_regularly(&self, slot: &Slot) -> Infallible {
         let Some(checkout) =
-            self.assignment.checkout.as_ref().filter(|_| matches!(self.assignment.job, Job::Work(_)))
+            self.assignment.checkout.as_ref().filter(|_| self.assignment.job.purpose() == Purpose::Work)
         else {
             return std::future::pending().await;
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fleet_core::apk::Apk;
-use fleet_core::attempt::{Artifact, AttemptResult, Ending};
+use fleet_core::attempt::{Artifact, AttemptResult, Ending, Purpose};
 use fleet_core::hash::CommitId;
 use fleet_core::limits;
 use fleet_core::protocol::{Assignment, Job};
@@ -22,7 +22,8 @@ impl Attempt {
             let reason = format!("its work could not be collected: {error}{}", self.keep(&self.folder(slot)));
             Ending::Failed { reason }.into()
         });
-        result.usage = self.agent().and_then(|_| self.session.progress()).unwrap_or_default().usage;
+        let progress = self.agent().and_then(|_| self.session.progress()).unwrap_or_default();
+        (result.usage, result.turns) = (progress.usage, progress.turns);
         // Until this is on disk, a restarted node would collect the slot again, whoever had it by then.
         let record = || self.record(Record::Collected(result.clone()));
         let _ = transfer::persist(patiently("a result can't be written to disk", |_| true), record).await;
@@ -33,11 +34,11 @@ impl Attempt {
         let is_done = matches!(ending, Ending::Done { .. });
         let may_resume = ending.is_interlude();
         self.remove_secrets(&self.folder(slot)).await?;
-        let collected = match (&self.assignment.job, self.workspace(slot)) {
-            (Job::Work(_), Some(_)) if self.session.unready().exists() => None,
-            (Job::Work(_), Some(workspace)) => self.bundle_work(slot, &workspace).await?,
+        let collected = match (self.assignment.job.purpose(), self.workspace(slot)) {
+            (Purpose::Work, Some(_)) if self.session.unready().exists() => None,
+            (Purpose::Work, Some(workspace)) => self.bundle_work(slot, &workspace).await?,
             // It ran code that won't land, so nothing that it built may sway a later check.
-            (Job::Check { .. }, Some(workspace)) if !is_done => workspace.discard().await.map(|()| None)?,
+            (Purpose::Check, Some(workspace)) if !is_done => workspace.discard().await.map(|()| None)?,
             _ => None,
         };
 

@@ -1,6 +1,12 @@
 //! Gets all that a session starts from, waiting out any outage.
 
+use std::io;
+use std::path::PathBuf;
+
+use fleet_core::attempt::Artifact;
 use fleet_core::engine::Engine;
+use fleet_core::hash::Digest;
+use fleet_core::name::Name;
 use fleet_core::protocol::{Job, Work};
 use fleet_core::text::Text;
 use fleet_link::transfer;
@@ -27,14 +33,7 @@ impl Attempt {
         }
 
         if let Some(files) = &work.files {
-            let archive = self.session.artifact(0);
-            transfer::get_blob(
-                &self.worker.client,
-                files.digest,
-                fs_err::tokio::File::create(&archive).await?,
-            )
-            .await?;
-            scratch::unpack(archive, self.session.scratch()).await?;
+            self.unpack(files.digest, self.session.scratch()).await?;
         }
 
         match (&work.engine, work.role.as_ref().and_then(|role| role.script())) {
@@ -46,9 +45,21 @@ impl Attempt {
             _ => {
                 let mut sessions =
                     self.worker.client.sessions(self.worker.tickets.issue(self.assignment.attempt));
-                Ok(sessions.context(ContextRequest::default()).await?.into_inner().text)
+                let brief = sessions.context(ContextRequest::default()).await?.into_inner();
+                for skill in &brief.skills {
+                    let Artifact { name, digest, .. } = transfer::parse(skill).map_err(io::Error::other)?;
+                    let name: Name = name.parse().map_err(io::Error::other)?;
+                    self.unpack(digest, self.session.skills().join(name.as_str())).await?;
+                }
+                Ok(brief.text)
             }
         }
+    }
+
+    async fn unpack(&self, blob: Digest, folder: PathBuf) -> Result<(), Error> {
+        let archive = self.session.artifact(0);
+        transfer::get_blob(&self.worker.client, blob, fs_err::tokio::File::create(&archive).await?).await?;
+        Ok(scratch::unpack(archive, folder).await?)
     }
 
     async fn text(&self, text: &Text) -> Result<String, Error> {

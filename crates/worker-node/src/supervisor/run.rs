@@ -76,6 +76,7 @@ pub(super) async fn run(mut launch: Launch, orders: &mut Orders) -> io::Result<E
                 .and_then(|json| Some(secrets.mask_json(serde_json::from_str(&json).ok()?).to_string()))
                 .filter(|json| json.len() <= 2 * limits::NOTE_BYTES),
         },
+        Ending::Verdict { passes, text } => Ending::Verdict { passes, text: tidy(text) },
         Ending::Blocked { question } => Ending::Blocked { question: tidy(question) },
         // The next attempt starts a new conversation, and so costs no retry.
         Ending::Failed { reason } if is_unresumed => {

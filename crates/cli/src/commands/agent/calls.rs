@@ -29,6 +29,21 @@ pub(crate) enum Call {
         #[arg(long, value_name = "JSON", value_parser = object)]
         metadata: Option<Map<String, Value>>,
     },
+    /// Hand in a plan, and then end your turn; one that is refused can be mended and handed in again
+    Plan {
+        /// The plan as TOML, or the path of a file that has it
+        #[arg(value_name = "FILE")]
+        plan: String,
+    },
+    /// End a review, and then end your turn
+    Verdict {
+        /// `fail` only for a blocking finding
+        verdict: Verdict,
+        /// Each finding: where it is, what goes wrong and what would be enough
+        #[arg(allow_hyphen_values = true, default_value = "")]
+        #[serde(default)]
+        text: String,
+    },
     /// Ask a person, and then end your turn; your files are kept, and you resume with the answer
     Block {
         /// One clear question, with all that is needed to answer it
@@ -99,6 +114,14 @@ pub(crate) enum Call {
     },
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub(crate) enum Verdict {
+    Pass,
+    Fail,
+}
+
 fn object(text: &str) -> Result<Map<String, Value>, String> {
     serde_json::from_str(text)
         .map_err(|error| format!(r#"write a JSON object like {{"pages": 12}} ({error})"#))
@@ -131,6 +154,7 @@ impl Call {
         if let Self::Done { summary: text, .. }
         | Self::Block { question: text }
         | Self::Handoff { note: text }
+        | Self::Verdict { text, .. }
         | Self::Comment { text, .. }
         | Self::Subtask { goal: text, .. } = &mut self
         {
@@ -149,6 +173,10 @@ impl Call {
             Self::Done { summary, metadata } => session
                 .done(&summary, metadata.map(|it| Value::Object(it).to_string()))
                 .map(|()| Answer::last())?,
+            Self::Plan { plan } => super::plan::hand_in(&session, &plan).await?,
+            Self::Verdict { verdict, text } => {
+                session.verdict(verdict == Verdict::Pass, &text).map(|()| Answer::last())?
+            }
             Self::Block { question } => session.block(&question).map(|()| Answer::last())?,
             Self::Handoff { note } => {
                 let file = Some(Path::new(&note)).filter(|path| path.is_file());

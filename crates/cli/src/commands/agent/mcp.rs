@@ -1,6 +1,7 @@
 //! The MCP server `fleet`, which offers an agent the commands of `fleet agent` as tools.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fleet_core::attempt::Purpose;
 use fleet_worker_node::inside::Session;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -35,9 +36,11 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let has_phone = Session::current().is_ok_and(|session| session.has_phone());
-        let phone = has_phone.then(tools::<PhoneCall>).unwrap_or_default();
-        Ok(ListToolsResult::with_all_items([tools::<Call>(), phone].concat()))
+        let session = Session::current().ok();
+        let mut all = tools::<Call>();
+        all.retain(|tool| is_offered(&tool.name, session.as_ref().map(Session::purpose).unwrap_or_default()));
+        all.extend(session.is_some_and(|it| it.has_phone()).then(tools::<PhoneCall>).unwrap_or_default());
+        Ok(ListToolsResult::with_all_items(all))
     }
 
     async fn call_tool(
@@ -59,6 +62,17 @@ impl ServerHandler for Tools {
             }
             Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.to_string())]).into(),
         })
+    }
+}
+
+/// It only spares an agent the tools that would be refused.
+fn is_offered(tool: &str, purpose: Purpose) -> bool {
+    match tool {
+        "block" | "context" | "list" => true,
+        "verdict" => purpose == Purpose::Review,
+        "plan" => purpose != Purpose::Work,
+        "done" | "handoff" => purpose != Purpose::Review,
+        _ => purpose == Purpose::Work,
     }
 }
 

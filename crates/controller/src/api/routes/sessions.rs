@@ -34,6 +34,10 @@ impl Sessions for Routes {
         reply(self.0.subtask(session(&request)?, request.into_inner()).await)
     }
 
+    async fn plan(&self, request: Request<pb::PlanRequest>) -> Reply<pb::PlanReply> {
+        reply(self.0.plan(session(&request)?, request.into_inner()).await)
+    }
+
     async fn cancel(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
         reply(self.0.tell_for(session(&request)?, Command::Cancel, request.into_inner()).await)
     }

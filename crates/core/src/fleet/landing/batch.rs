@@ -12,8 +12,9 @@ use crate::fleet::Fleet;
 use crate::fleet::schedule::Demand;
 use crate::id::TaskId;
 use crate::limits;
-use crate::merge::{Merge, MergeRequest, Stack};
+use crate::merge::{Finding, Merge, MergeRequest, Stack};
 use crate::repo::{Candidate, Repo, Target};
+use crate::stage::Objection;
 use crate::task::{Task, TaskState, WorkResult};
 use crate::text::some_of;
 
@@ -64,12 +65,11 @@ impl Fleet {
         false
     }
 
-    /// The first, and those that can be checked with it. One that a person must see is shown on the tip alone.
+    /// The first, and those that can be checked with it. One that is yet to be judged is shown on the tip alone.
     fn companions<'a>(&'a self, first: &'a Task, target: &Target) -> Vec<&'a Task> {
         let room = |task: &Task| match task.state.result() {
-            Some(result) if result.commit.is_some() && !task.needs_approval(result) => {
-                result.largest_batch.unwrap_or(limits::BATCH) as usize
-            }
+            Some(result) if task.awaits_judgement(result) || !task.unproven_tests(result).is_empty() => 1,
+            Some(result) if result.commit.is_some() => result.largest_batch.unwrap_or(limits::BATCH) as usize,
             _ => 1,
         };
         let (demand, most) = (Demand::of(first, Purpose::Check), room(first));
@@ -82,7 +82,16 @@ impl Fleet {
     fn request(&self, task: &Task) -> Option<MergeRequest> {
         let result = task.state.result()?;
         let (message, turf) = (commit_message(task, result), self.turf(task));
-        Some(MergeRequest { task: task.id, result: result.attempt, work: result.commit?, message, turf })
+        let (tests, allowed) = (task.unproven_tests(result).into(), task.allowed.clone());
+        Some(MergeRequest {
+            task: task.id,
+            result: result.attempt,
+            work: result.commit?,
+            message,
+            turf,
+            tests,
+            allowed,
+        })
     }
 
     pub(in crate::fleet) fn merged(&mut self, target: &Target, stack: Stack) {
@@ -133,22 +142,29 @@ impl Fleet {
             }
             Merge::Markers { paths } => (format!("conflict markers are left in {}", paths.join(", ")), work),
             Merge::Trespass { paths } => return self.refuse_trespass(id, target, &paths),
+            Merge::Leaky { findings } => return self.refuse_leaks(id, findings),
+            Merge::Untested => return self.lacks_tests(id),
             Merge::Unfit { reason } => (reason, work),
         };
         self.send_back(id, &evidence, resume_from);
     }
 
-    /// If that blocks the task, it keeps its result, which can land as it is once a person has widened the turf.
     fn refuse_trespass(&mut self, id: TaskId, target: &Target, paths: &[String]) {
         let Some(kept) = self.tasks.get(&id).and_then(|task| task.state.result().cloned()) else { return };
         let (some, all) = (some_of(paths.iter().cloned(), paths.len()), paths.join("\n"));
         let advice = format!("Put these back as {} has them, or ask a person for more turf:", target.branch);
-        self.send_back(id, &format!("it changes {some} outside its turf\n{advice}\n{all}"), kept.commit);
-        self.update(id, |task| {
-            if let TaskState::Blocked { result, .. } = &mut task.state {
-                *result = Some(kept);
-            }
-        });
+        let evidence = format!("it changes {some} outside its turf\n{advice}\n{all}");
+        self.send_back_keeping(id, &evidence, kept.commit, kept);
+    }
+
+    fn refuse_leaks(&mut self, id: TaskId, findings: Vec<Finding>) {
+        let Some(kept) = self.tasks.get(&id).and_then(|task| task.state.result().cloned()) else { return };
+        let (words, fingerprints): (Vec<_>, _) =
+            findings.into_iter().map(|it| (it.words, it.fingerprint)).unzip();
+        let some = some_of(words.iter().cloned(), words.len());
+        let advice = "Take each out, and read it from the environment or a file that git ignores. If one is no secret, say so with `block`:";
+        let evidence = format!("it would land {some}\n{advice}\n{}", words.join("\n"));
+        self.object(id, Objection::Leaks(fingerprints), &evidence, kept.commit, kept);
     }
 
     fn join_batch(
@@ -178,7 +194,9 @@ impl Fleet {
         };
 
         let demand = Demand::of(last, Purpose::Check);
-        if !batch.iter().any(|task| self.needs_check(task)) {
+        if last.tests_to_prove().is_some() && self.proving_check(last).is_none() {
+            self.park(last.id, "there is no longer a check that would run its tests".into());
+        } else if !batch.iter().any(|task| self.needs_check(task)) {
             self.passed(target);
         } else if let Some(node) = self.free_node(last, &demand) {
             self.start_attempt(last.id, node, Purpose::Check);
@@ -194,6 +212,10 @@ impl Fleet {
         let shared = self.repo_of(last).and_then(Repo::check);
         if matches!(last.state, TaskState::Checking { failure: Some(_), .. }) {
             return (shared.into_iter().cloned().collect(), timeout);
+        }
+
+        if last.tests_to_prove().is_some() {
+            return (self.proving_check(last).into_iter().cloned().collect(), timeout);
         }
 
         let mut seen = HashSet::new();

@@ -14,6 +14,9 @@ impl Fleet {
     /// that failed if that is known.
     pub(in crate::fleet) fn checked(&mut self, id: TaskId, failure: Option<(String, Option<usize>)>) {
         let Some(task) = self.tasks.get(&id) else { return };
+        if task.tests_to_prove().is_some() {
+            return self.proved(id, failure);
+        }
         let (TaskState::Checking { candidate, failure: earlier, .. }, Some(target)) =
             (&task.state, task.target.clone())
         else {
@@ -57,13 +60,13 @@ impl Fleet {
         else {
             return;
         };
-        let waits = batch.iter().zip(&members).any(|(task, (.., result))| task.needs_approval(result));
+        let waits = batch.iter().zip(&members).any(|(task, (.., result))| task.awaits_judgement(result));
         let lane = self.lanes.get(target);
         let is_on_tip =
             lane.is_some_and(|lane| lane.branch.intent.is_none() && lane.branch.tip == lowest.onto);
 
         match members.len() {
-            1 if waits => self.ask_approval(first, result),
+            1 if waits => self.judge(first, result),
             1 if lowest.changes_nothing() => self.complete(first, None),
             _ if waits || !is_on_tip => self.dissolve(target, ""),
             _ => {
@@ -130,7 +133,7 @@ impl Fleet {
     }
 
     /// The fix starts from the merged tree, where the fault shows.
-    fn return_to_agent(&mut self, id: TaskId, evidence: &str) {
+    pub(super) fn return_to_agent(&mut self, id: TaskId, evidence: &str) {
         let Some(TaskState::Checking { candidate, .. }) = self.tasks.get(&id).map(|task| &task.state) else {
             return;
         };

@@ -11,7 +11,7 @@ use fleet_core::usage::Usage;
 
 use super::{History, WORKERS};
 use crate::sim::phones::{INSTALLED, apk};
-use crate::sim::{done, failed, goal, interrupted, lost, question};
+use crate::sim::{done, failed, goal, interrupted, lost, question, sketch, unmet, verdict};
 
 impl History {
     pub(super) fn work(&mut self) {
@@ -45,6 +45,13 @@ impl History {
                 let progress = Progress { activity: Activity::Working, usage, ..Progress::default() };
                 self.sim.tell(worker, NodeInput::Progress(attempt, progress));
             }
+            (Purpose::Plan, 0..12) | (Purpose::Review, 0) => {
+                let tasks: &[_] = if self.rng.bool() { &["x"] } else { &["x", "y x"] };
+                self.offer(agent, Input::Plan(sketch(tasks)));
+                if self.sessions().contains(&session) {
+                    self.end(&session, done());
+                }
+            }
             _ => {
                 let ending = self.any_ending(&session);
                 self.end(&session, ending);
@@ -61,8 +68,10 @@ impl History {
         match (session.job.purpose(), self.rng.u8(..24)) {
             (_, 0 | 1) => failed("exit 1"),
             (_, 2) => lost(),
-            (Purpose::Check, 3..6) => Ending::Unmet { command: 0, reason: "exit 1".into() },
-            (Purpose::Work, 3) => question("Which one?"),
+            (Purpose::Check, 3..6) => unmet(),
+            (Purpose::Check, 6..20) if self.sim.task(session.task).tests_to_prove().is_some() => unmet(),
+            (Purpose::Review, 6..) => verdict(!self.one_in(4), "A finding"),
+            (Purpose::Work | Purpose::Plan | Purpose::Review, 3) => question("Which one?"),
             (Purpose::Work, 4) => Ending::HandedOff { why: "it is full".into(), note: "Go on".into() },
             (Purpose::Work, 5) if self.one_in(3) => refused(Refusal::Quota { until: None }),
             (Purpose::Work, 6) if self.one_in(6) => refused(Refusal::Login),

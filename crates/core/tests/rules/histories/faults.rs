@@ -1,6 +1,6 @@
 //! What goes wrong: the bus, machines, the controller, the clock, the hub and the phone.
 
-use fleet_core::attempt::AttemptResult;
+use fleet_core::attempt::{AttemptResult, Purpose};
 use fleet_core::input::Input;
 use fleet_core::limits;
 use fleet_core::merge::Merge;
@@ -62,9 +62,13 @@ impl History {
 
     /// Its sessions die, and what they had done is collected when it starts again.
     fn cut_power(&mut self, worker: &'static str) {
-        let running: Vec<_> = self.sim.machine(worker).running().map(|it| it.attempt).collect();
-        for attempt in running {
-            let result = AttemptResult { work: Some(self.sim.hub.commit()), ..lost().into() };
+        let running: Vec<_> =
+            self.sim.machine(worker).running().map(|it| (it.attempt, it.job.purpose())).collect();
+        for (attempt, purpose) in running {
+            let result = AttemptResult {
+                work: (purpose == Purpose::Work).then(|| self.sim.hub.commit()),
+                ..lost().into()
+            };
             self.sim.machine(worker).disk.insert(attempt, Some(result));
         }
         self.sim.restart(worker);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_core::Fleet;
 use fleet_core::attempt::{AttemptState, Outcome, Purpose};
+use fleet_core::event::EventKind;
 use fleet_core::hash::CommitId;
 use fleet_core::id::{AttemptId, DeliveryId, MemberId, TaskId};
 use fleet_core::input::{Command, Input};
@@ -158,8 +159,22 @@ impl History {
                     task.id
                 );
                 assert_eq!(request.turf.own, task.spec.turf, "5: {} was judged by other turf", task.id);
+                assert_eq!(self.sim.store.attempts[&request.result].purpose, Purpose::Work, "10: {task:?}");
+                assert!(
+                    task.spec.review.is_none() || self.passes_since_work(task.id) >= 2,
+                    "10: {task:?} is unreviewed"
+                );
             }
         }
+    }
+
+    fn passes_since_work(&self, task: TaskId) -> usize {
+        let events = self.sim.events.iter().rev().filter(|event| event.task == Some(task));
+        let since =
+            events.take_while(|it| !(it.kind == EventKind::AttemptStarted && it.detail.starts_with("work")));
+        since
+            .filter(|event| matches!(event.kind, EventKind::ReviewPassed | EventKind::FindingAllowed))
+            .count()
     }
 
     fn check_trunk(&self) {

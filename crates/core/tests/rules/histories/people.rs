@@ -6,11 +6,12 @@ use fleet_core::id::TaskId;
 use fleet_core::input::{Command, Edit, Input};
 use fleet_core::plan::{Draft, Plan};
 use fleet_core::spec::{Field, Options};
+use fleet_core::stage::Reviewer;
 use fleet_core::task::Status;
 
 use super::History;
 use crate::sim::phones::apk;
-use crate::sim::{artifact, command, desk, draft, for_phone, goal, parse, plan, role, trunk};
+use crate::sim::{artifact, as_request, command, desk, draft, for_phone, goal, parse, plan, role, trunk};
 
 const NAMES: [&str; 5] = ["p", "q", "r", "s", "t"];
 
@@ -101,6 +102,14 @@ impl History {
         if draft.repo.is_some() && self.one_in(3) {
             draft.spec.turf.extend(self.pick(["src", "src/ui", "docs"].map(parse)));
         }
+        if draft.repo.is_some() {
+            match self.rng.u8(..12) {
+                0 | 1 => draft.spec.review = Some(Reviewer::default()),
+                2 => draft.spec.tests.push(parse("src")),
+                3 if draft.spec.install_on.is_empty() => as_request(&mut draft.spec, self.rng.bool()),
+                _ => {}
+            }
+        }
         draft
     }
 
@@ -122,6 +131,7 @@ impl History {
                 Field::Gate,
                 Field::Check,
                 Field::Launch,
+                Field::Review,
                 Field::Turf,
             ])),
             _ => edit.after.extend(self.any_task()),
@@ -133,7 +143,7 @@ impl History {
     fn any_command(&mut self, status: Status) -> Command {
         let (approve, retry) = (Command::Approve { result: None }, Command::Retry { fresh: self.one_in(4) });
         let commands: &[_] = match status {
-            Status::Blocked => &[Command::Unblock, Command::Unblock, retry, Command::Cancel],
+            Status::Blocked => &[Command::Unblock, Command::Unblock, retry, Command::Cancel, Command::Allow],
             Status::Review => &[approve, approve, Command::Reject, Command::Cancel, Command::Block],
             Status::Failed | Status::Cancelled => &[retry, retry, retry, Command::Unblock],
             _ => {

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 
 use super::{History, WORKERS};
 use crate::sim::phones::INSTALLED;
-use crate::sim::{command, desk, done, failed, lost};
+use crate::sim::{answer, command, desk, done, failed, lost, unmet, verdict};
 
 /// More than the bounds on any task's runs allow, for all the tasks of a history one after another.
 const LONGEST_RUN: usize = 300;
@@ -27,7 +27,15 @@ impl History {
 
         // However badly every agent does, nothing runs for ever.
         let handoff = Ending::HandedOff { why: "it is full".into(), note: "Go on".into() };
-        let ending = self.pick([done(), done(), failed("exit 1"), lost(), handoff, Ending::Yielded]);
+        let ending = self.pick([
+            done(),
+            done(),
+            failed("exit 1"),
+            lost(),
+            handoff,
+            Ending::Yielded,
+            verdict(false, "No"),
+        ]);
         self.run_until_quiet(&ending.unwrap_or_else(done));
 
         for _ in 0..LONGEST_RUN {
@@ -46,10 +54,14 @@ impl History {
             let events = self.sim.events.len();
             self.pass(2);
             for session in self.sessions() {
-                self.end(
-                    &session,
-                    if session.job.purpose() == Purpose::Work { ending.clone() } else { done() },
-                );
+                let ending = match session.job.purpose() {
+                    Purpose::Check if self.sim.task(session.task).tests_to_prove().is_some() => unmet(),
+                    Purpose::Check => done(),
+                    Purpose::Review if *ending == done() => verdict(true, ""),
+                    Purpose::Plan if *ending == done() => answer("Nothing is to be done"),
+                    _ => ending.clone(),
+                };
+                self.end(&session, ending);
             }
             self.end_install(INSTALLED);
             self.check();
@@ -78,9 +90,11 @@ impl History {
     }
 
     fn follow_remedy(&mut self, task: Task) {
-        if task.spec.budget != Default::default() {
-            let edit = Box::new(Edit { clear: vec![Field::Budget], ..Edit::default() });
-            self.offer(desk(), Input::Edit { task: task.id, edit });
+        for task in [Some(task.id), task.spec.request()].into_iter().flatten() {
+            if self.sim.task(task).spec.budget != Default::default() {
+                let edit = Box::new(Edit { clear: vec![Field::Budget], ..Edit::default() });
+                self.offer(desk(), Input::Edit { task, edit });
+            }
         }
         let order = match task.state.status() {
             Status::Blocked => Command::Unblock,

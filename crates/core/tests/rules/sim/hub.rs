@@ -95,8 +95,9 @@ impl Hub {
 
     fn squash(&mut self, onto: CommitId, request: MergeRequest) -> Merge {
         let commit = self.commit();
+        let tests_only = (!request.tests.is_empty()).then(|| self.commit());
         self.merges.insert(commit, Squash { onto, request });
-        Merge::Clean(Candidate { onto, commit, changes_rules: self.changes_rules })
+        Merge::Clean(Candidate { onto, commit, changes_rules: self.changes_rules, tests_only })
     }
 
     fn catch_up(&mut self, onto: CommitId, work: CommitId) -> CaughtUp {

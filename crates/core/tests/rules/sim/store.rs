@@ -18,6 +18,7 @@ use fleet_core::plan::PlanRecord;
 use fleet_core::rejection::{Kind, Rejection};
 use fleet_core::repo::{Branch, Landed, Repo, Target};
 use fleet_core::role::Role;
+use fleet_core::skill::Skill;
 use fleet_core::task::{Status, Task, Tree};
 use fleet_core::text::Text;
 use fleet_core::thread::{Message, ThreadSize};
@@ -39,6 +40,7 @@ pub struct Store {
     plans: Vec<PlanRecord>,
     trees: BTreeMap<TaskId, Tree>,
     roles: BTreeMap<Name, Arc<Role>>,
+    skills: BTreeMap<Name, Skill>,
     controls: Controls,
     members: BTreeMap<MemberId, Member>,
     registrations: BTreeMap<MemberId, Registration>,
@@ -63,6 +65,8 @@ impl Store {
                 self.plans.push(it);
             }
             Change::Role(it) => _ = self.roles.insert(it.id.name.clone(), it),
+            Change::Skill(it) => _ = self.skills.insert(it.card.name.clone(), it),
+            Change::SkillRemoved(name) => _ = self.skills.remove(&name),
             Change::RoleRemoved(name) => _ = self.roles.remove(&name),
             Change::Controls(it) => self.controls = it,
             Change::Attempt(it) => _ = self.attempts.insert(it.id, *it),
@@ -84,7 +88,7 @@ impl Store {
     pub fn counts(&self) -> BTreeMap<Status, u64> {
         let mut counts = BTreeMap::new();
         for task in self.tasks.values() {
-            *counts.entry(task.state.status()).or_default() += 1;
+            *counts.entry(task.status()).or_default() += 1;
         }
         counts
     }
@@ -102,17 +106,17 @@ impl Store {
         attempts.sort_by_key(|attempt| attempt.number);
         Dossier {
             goal: text(&task.spec.goal),
-            persona: task.spec.role.as_ref().map(|role| text(&role.persona)),
+            persona: task.cast().role.map(|role| text(&role.persona)),
             purpose: task.spec.purpose.as_ref().map(text),
             checks,
             turf,
-            secrets: Vec::new(),
+
             creator: task.creator().map(|creator| self.tasks[&creator].clone()),
             parents: task.after.iter().map(|parent| self.tasks[parent].clone()).collect(),
             subtasks: self.tasks.values().filter(|it| it.creator() == Some(id)).cloned().collect(),
             attempts,
             thread: self.messages.iter().filter(|it| it.task == id).cloned().collect(),
-            task,
+            ..Dossier::of(task)
         }
     }
 
@@ -130,6 +134,7 @@ impl Store {
             counts: self.counts(),
             controls: self.controls.clone(),
             roles: reread(self.roles.values()),
+            skills: reread(self.skills.values()),
             members: reread(self.members.values()),
             registrations: reread(self.registrations.values()),
             invitations: reread(self.invitations.values()),

@@ -48,7 +48,7 @@ impl Sim {
     }
 
     pub fn status(&self, task: TaskId) -> Status {
-        self.task(task).state.status()
+        self.task(task).status()
     }
 
     pub fn reason(&self, task: TaskId) -> String {

@@ -1,0 +1,152 @@
+//! Requests, the plans that their sessions hand in, and what a person is shown of both.
+
+use fleet_core::Fleet;
+use fleet_core::actor::Actor;
+use fleet_core::id::TaskId;
+use fleet_core::input::Input;
+use fleet_core::plan::Applied;
+use fleet_core::proposal::{Document, SPECS, Sketch, spec_number};
+use fleet_core::rejection::Rejection;
+use fleet_core::report::report;
+use fleet_core::stage::Kind;
+use fleet_core::task::{Task, TaskState};
+use fleet_core::text::headline;
+use fleet_core::trace::Trace;
+use fleet_link::trace::descend;
+use fleet_proto as pb;
+use tracing::info_span;
+
+use super::intake::Intake;
+use super::sessions::Session;
+use super::{Api, submit, view};
+use crate::Error;
+use crate::store::History;
+
+impl Api {
+    pub(super) async fn ask(
+        &self,
+        by: Actor,
+        mut trace: Option<Trace>,
+        request: pb::AskRequest,
+    ) -> Result<pb::SubmitReply, Error> {
+        let _span = descend(&mut trace, info_span!("ask", otel.kind = "server"));
+        let (mut intake, mut task) = (Intake::new(self), request.task.unwrap_or_default());
+        task.review = true;
+        if task.role.is_none() {
+            task.role = intake.usual_role("planner", &task.repo).await?;
+        }
+
+        let has_turf = !task.turf.is_empty();
+        let mut draft = intake.draft(task, trace).await?;
+        draft.spec.kind = Kind::Request { is_approved_ahead: request.yes };
+        // That of its planner's role bounds only what that role writes.
+        draft.spec.turf.retain(|_| has_turf);
+        intake.store().await?;
+        self.state
+            .decide_then(by, Input::Submit(Box::new(draft)), |_, applied| submit::receipt(applied))
+            .await
+    }
+
+    pub(super) async fn plan(
+        &self,
+        session: Session,
+        request: pb::PlanRequest,
+    ) -> Result<pb::PlanReply, Error> {
+        let (mut intake, repo) = (Intake::new(self), session.repo.as_ref().map(ToString::to_string));
+        Rejection::check_sketch_size(request.tasks.len())?;
+        let usual = intake.usual_role("implementer", &repo).await?;
+
+        let mut tasks = Vec::new();
+        for (place, mut task) in request.tasks.into_iter().enumerate() {
+            if let Some(key) = reserved_key(&task) {
+                return Err(Rejection::NotForPlanners(key).at(place, key).into());
+            }
+            task.role = task.role.or(usual.clone().filter(|_| task.engine.is_none()));
+            let goal = intake.goal(std::mem::take(&mut task.goal)).map_err(|error| error.at(place))?;
+            let options =
+                intake.options(&task, session.repo.as_ref()).await.map_err(|error| error.at(place))?;
+            tasks.push((goal, options, task.after));
+        }
+        let spec = request.spec.filter(|spec| !spec.trim().is_empty());
+        spec.iter().try_for_each(|spec| Rejection::check_text("the spec", spec))?;
+        let spec = spec.map(|text| Document {
+            title: headline(text.trim_start().trim_start_matches('#')),
+            text: intake.text(format!("{}\n", text.trim())),
+        });
+        intake.store().await?;
+
+        let sketch = Sketch { spec, tasks, last_spec: self.last_spec(session.task).await? };
+        let warnings = |_: &Fleet, applied: Vec<Applied>| {
+            applied.into_iter().map(|it| it.warning.unwrap_or_default()).collect()
+        };
+        Ok(pb::PlanReply {
+            warnings: self.state.decide_then(session.actor, Input::Plan(sketch), warnings).await?,
+        })
+    }
+
+    async fn last_spec(&self, task: TaskId) -> Result<u32, Error> {
+        let place = move |fleet: &Fleet| {
+            fleet.task(task)?.target.as_ref().and_then(|it| Some((it.repo, fleet.tip(it)?)))
+        };
+        let Some((repo, tip)) = self.state.read(place).await? else { return Ok(0) };
+        let files = self.hub.repository(repo).files(tip, SPECS).await?;
+        Ok(files.iter().filter_map(|file| spec_number(file.name())).max().unwrap_or_default())
+    }
+
+    /// The tasks that wait for a person to approve them.
+    pub(super) async fn proposed(&self, owner: &Task) -> Result<Vec<pb::ProposedTask>, Error> {
+        let TaskState::Proposed { tasks, .. } = owner.state.clone() else { return Ok(Vec::new()) };
+        let tasks = self.archive.read(move |history| history.tasks(&tasks)).await?;
+        let mut proposed = Vec::new();
+        for (task, summary) in tasks.iter().zip(self.summarise(tasks.clone()).await?) {
+            let spec = &task.spec;
+            proposed.push(pb::ProposedTask {
+                task: Some(summary),
+                goal: self.blobs.get_text(&spec.goal).await?,
+                is_spec: task.lands_spec(),
+                engine: spec.engine.to_string(),
+                turf: view::words(&spec.turf),
+                check: spec.check.clone(),
+                tests: view::words(&spec.tests),
+                timeout_seconds: spec.timeout.and_then(|it| it.as_secs().try_into().ok()),
+                grants: view::words(spec.grants()),
+            });
+        }
+        Ok(proposed)
+    }
+}
+
+/// What only a person may choose for a task.
+fn reserved_key(task: &pb::SubmitRequest) -> Option<&'static str> {
+    let keys = [
+        ("repo", task.repo.is_some()),
+        ("branch", task.branch.is_some()),
+        ("key", task.key.is_some()),
+        ("continue", task.continues.is_some()),
+        ("attach", !task.attachments.is_empty()),
+        ("review_by", task.review_by.is_some()),
+    ];
+    keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+}
+
+/// Those that a request has planned, and their pieces. For any other task, its subtasks.
+pub(super) fn offspring(history: History, task: &Task) -> Result<Vec<Task>, Error> {
+    let mut tasks = history.subtasks_of(task.id)?;
+    let split: Vec<_> =
+        tasks.iter().filter(|it| it.was_split && task.spec.is_request()).map(|it| it.id).collect();
+    for id in split {
+        tasks.extend(history.subtasks_of(id)?);
+    }
+    Ok(tasks)
+}
+
+pub(super) fn report_on(history: History, request: &Task) -> Result<Option<String>, Error> {
+    if !request.spec.is_request() || !request.status().is_finished() {
+        return Ok(None);
+    }
+    let (tasks, mut thread) = (offspring(history, request)?, Vec::new());
+    for task in tasks.iter().chain([request]) {
+        thread.extend(history.thread(task.id)?);
+    }
+    Ok(report(request, &tasks, &thread))
+}

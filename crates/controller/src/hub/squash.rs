@@ -1,0 +1,72 @@
+//! Making a result into the commit that would land, unless it holds a secret or breaks the rules.
+
+use std::io;
+
+use fleet_core::hash::CommitId;
+use fleet_core::id::RepoId;
+use fleet_core::leak::{Leak, Scanner};
+use fleet_core::merge::{Finding, Merge, MergeRequest};
+use fleet_core::repo::Candidate;
+use fleet_git::Line;
+use fleet_link::crypto::sha256;
+
+use super::Hub;
+use crate::Error;
+
+/// These stand for a file where there is none. A path may itself be the secret, so it isn't quoted.
+const MESSAGE: &str = "its summary";
+const PATH: &str = "the name of a file";
+
+impl Hub {
+    pub(super) async fn squash(
+        &self,
+        repo: RepoId,
+        onto: CommitId,
+        request: &MergeRequest,
+    ) -> Result<Merge, Error> {
+        let (repository, mut scanner) =
+            (self.repository(repo), Scanner::new(self.vault.texts()?).map_err(io::Error::other)?);
+        (1..)
+            .zip(request.message.lines())
+            .for_each(|(number, line)| scanner.added(MESSAGE, number, line.as_bytes()));
+        let scan = |line: Line| match line {
+            Line::Added { file, number, text } => scanner.added(file, number, text),
+            Line::Removed(text) => scanner.removed(text),
+            Line::Path(path) => scanner.added(PATH, 1, path.as_bytes()),
+        };
+        let merge = repository.squash(onto, request.work, &request.message, &request.turf, scan).await?;
+        let Merge::Clean(mut candidate) = merge else { return Ok(merge) };
+
+        let findings = scanner
+            .finish()
+            .into_iter()
+            .map(describe)
+            .filter(|it| !request.allowed.contains(&it.fingerprint));
+        let findings: Vec<_> = findings.collect();
+        if !findings.is_empty() && !candidate.changes_nothing() {
+            return Ok(Merge::Leaky { findings });
+        }
+        if !request.tests.is_empty() {
+            candidate.tests_only = repository.isolate(onto, candidate.commit, &request.tests).await?;
+            if candidate.tests_only.is_none() {
+                return Ok(Merge::Untested);
+            }
+        }
+        self.judge_rules(repo, candidate).await
+    }
+
+    async fn judge_rules(&self, repo: RepoId, candidate: Candidate) -> Result<Merge, Error> {
+        if !candidate.changes_rules {
+            return Ok(Merge::Clean(candidate));
+        }
+        match self.check_rules(repo, Some(candidate.onto), candidate.commit).await {
+            Err(broken @ Error::BadFile { .. }) => Ok(Merge::Unfit { reason: broken.to_string() }),
+            checked => checked.map(|()| Merge::Clean(candidate)),
+        }
+    }
+}
+
+fn describe(Leak { place, kind, value }: Leak) -> Finding {
+    let fingerprint = sha256(&[place.file.as_bytes(), b"\0", &value].concat());
+    Finding { words: format!("{kind} in {}, line {}", place.file, place.line), fingerprint }
+}

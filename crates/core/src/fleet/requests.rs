@@ -1,0 +1,208 @@
+//! Requests: an answer, or else a plan, its approval, its tasks, and a review of them all together.
+//!
+//! A proposal's tasks go on the board at once, where a person can look at them and edit them, and wait for the task that proposed
+//! them. Accepting it turns that round: they go ahead, and it waits for them.
+
+mod sketch;
+
+use std::collections::BTreeMap;
+
+use super::Fleet;
+use crate::actor::Actor;
+use crate::attempt::Attempt;
+use crate::decision::Change;
+use crate::event::EventKind;
+use crate::id::{AttemptId, TaskId};
+use crate::limits;
+use crate::past::Past;
+use crate::proposal::Proposal;
+use crate::rejection::Rejection;
+use crate::stage::{Kind, Objection, Stage};
+use crate::task::{Origin, Spent, Task, TaskState};
+use crate::text::headline;
+use crate::thread::MessageKind;
+
+impl Fleet {
+    /// A session that was to plan has said that it is done.
+    pub(super) fn planned(&mut self, attempt: &Attempt, answer: Option<String>, past: &dyn Past) {
+        let Some(task) = self.tasks.get(&attempt.task).cloned() else { return };
+        let id = task.id;
+        match (attempt.proposal.clone(), answer) {
+            (Some(proposal), _) => self.propose(&task, attempt.id, *proposal, past),
+            (None, None) => self.retry(id, "its planner gave neither a plan nor an answer".into()),
+            (None, Some(answer)) if task.stage == Stage::Split => {
+                self.block(
+                    id,
+                    format!("it is too large for one agent, and its planner didn't split it: {answer}"),
+                );
+                self.update(id, |task| task.stage = Stage::Work);
+            }
+            // It disputes what the review of the whole has found.
+            (None, Some(answer)) if task.lead.spec_file.is_some() => {
+                self.say(id, MessageKind::Remark, &format!("The planner adds no task: {answer}"));
+                self.record_for(id, EventKind::TaskReady, "the whole is to be reviewed again");
+                self.release_as(id, Stage::Integration);
+            }
+            (None, answer) => {
+                self.tasks.entry(id).and_modify(|task| task.summary = answer);
+                self.complete(id, None);
+            }
+        }
+    }
+
+    /// The review of the whole has planned tasks in place of a verdict.
+    pub(super) fn amended(&mut self, attempt: &Attempt, finding: &str, past: &dyn Past) {
+        let id = attempt.task;
+        self.acting_as(Actor::Agent { task: id, attempt: attempt.id }, |fleet| {
+            fleet.say(id, MessageKind::Finding, finding);
+            fleet.record_for(id, EventKind::ReviewFailed, headline(finding));
+        });
+        self.planned(attempt, None, past);
+    }
+
+    fn propose(&mut self, owner: &Task, attempt: AttemptId, proposal: Proposal, past: &dyn Past) {
+        let (root, depth) = owner.origin.map_or((owner.id, 1), |origin| (origin.root, origin.depth + 1));
+        let origin = Some(Origin { creator: owner.id, root, depth });
+        let doubt = proposal.excess.or_else(|| self.doubt_about_plan(owner, proposal.tasks.len()));
+
+        let mut tasks: Vec<TaskId> = Vec::new();
+        for (mut spec, parents) in proposal.tasks {
+            spec.name =
+                spec.name.and_then(|wish| wish.variants().find(|name| self.is_free_for_subtask(name, past)));
+            let after = parents.iter().map(|place| tasks[*place]).chain([owner.id]).collect();
+            let (id, seq) = (self.ids.next(), self.next_seq());
+            let task = self.new_task(id, seq, spec, owner.target.clone());
+            self.add_task(Task { after, origin, trace: owner.trace.clone(), ..task }, past);
+            tasks.push(id);
+        }
+
+        if owner.stage == Stage::Integration {
+            self.tasks.entry(owner.id).and_modify(|task| task.spent.fix_rounds += 1);
+        }
+        self.record_for(owner.id, EventKind::PlanProposed, format!("{} tasks", tasks.len()));
+        match doubt {
+            None => self.accept_plan(owner.id, &tasks, past),
+            Some(why) => {
+                self.record_for(owner.id, EventKind::TaskInReview, why.clone());
+                self.update(owner.id, |task| task.state = TaskState::Proposed { attempt, tasks, why });
+            }
+        }
+    }
+
+    /// Why a person must see a plan of that many tasks, if they must.
+    fn doubt_about_plan(&self, owner: &Task, count: usize) -> Option<String> {
+        let request = owner.spec.request().and_then(|id| self.tasks.get(&id)).unwrap_or(owner);
+        if request.lead.spec_file.is_none()
+            && request.spec.kind != (Kind::Request { is_approved_ahead: true })
+        {
+            Some("its plan waits for a person's approval".into())
+        } else if owner.stage == Stage::Integration && owner.spent.fix_rounds >= owner.spec.fix_rounds {
+            Some("the review of the whole has used its rounds, so a person must approve the tasks that it adds".into())
+        } else {
+            let is_large = request.lead.unseen_tasks as usize + count > limits::SUBTASKS as usize;
+            is_large.then(|| {
+                format!("its request would pass {} tasks that no person has approved", limits::SUBTASKS)
+            })
+        }
+    }
+
+    /// A person may have made one of a plan's tasks wait for something that waits for its owner.
+    pub(super) fn check_acceptance(
+        &self,
+        owner: &Task,
+        tasks: &[TaskId],
+        past: &dyn Past,
+    ) -> Result<(), Rejection> {
+        let freed = |task: &Task| {
+            (task.id, (task.label(), task.dependencies().filter(|it| *it != owner.id).collect()))
+        };
+        let mut changed: BTreeMap<_, _> =
+            tasks.iter().filter_map(|id| self.tasks.get(id)).map(freed).collect();
+        changed
+            .insert(owner.id, (owner.label(), owner.dependencies().chain(changed.keys().copied()).collect()));
+        self.check_for_cycle(&changed, past)
+    }
+
+    pub(super) fn approve_plan(&mut self, owner: &Task, tasks: &[TaskId], past: &dyn Past) {
+        self.as_fleet(|fleet| fleet.accept_plan(owner.id, tasks, past));
+        self.update(owner.spec.request().unwrap_or(owner.id), |request| request.lead.unseen_tasks = 0);
+    }
+
+    /// One that a person has cancelled meanwhile is left out.
+    fn accept_plan(&mut self, id: TaskId, tasks: &[TaskId], past: &dyn Past) {
+        let tasks: Vec<_> = tasks.iter().filter_map(|task| self.tasks.get(task).cloned()).collect();
+        let Some(owner) = self.tasks.get(&id).cloned() else { return };
+        for task in &tasks {
+            self.set_parents(
+                task.id,
+                task.after.iter().copied().filter(|parent| *parent != id).collect(),
+                past,
+            );
+            if task.state == TaskState::Todo && !self.graph.is_waiting(task.id) {
+                self.record_for(task.id, EventKind::TaskReady, "its plan was accepted");
+                self.release(task.id, |_| {});
+            }
+        }
+
+        let spec_file = tasks.iter().find_map(|task| match &task.spec.kind {
+            Kind::Planned { spec_file, .. } => Some(spec_file.clone()),
+            _ => None,
+        });
+        self.update(owner.spec.request().unwrap_or(id), |request| {
+            request.lead.spec_file = request.lead.spec_file.take().or(spec_file);
+            request.lead.unseen_tasks += tasks.len() as u32;
+        });
+        self.set_parents(
+            id,
+            owner.after.iter().copied().chain(tasks.iter().map(|task| task.id)).collect(),
+            past,
+        );
+        self.tasks.entry(id).and_modify(|task| (task.feedback, task.objection) = (None, None));
+        self.record_for(id, EventKind::TaskWaiting, format!("for {} tasks", tasks.len()));
+        self.release_as(id, if owner.spec.is_request() { Stage::Integration } else { Stage::Gather });
+    }
+
+    /// A plan has been rejected, so its tasks go.
+    pub(super) fn drop_plan(&mut self, tasks: &[TaskId]) {
+        for task in tasks.iter().rev().filter_map(|id| self.tasks.get(id).cloned()).collect::<Vec<_>>() {
+            self.call_off(&task, "its plan was rejected");
+        }
+    }
+
+    pub(super) fn set_parents(&mut self, id: TaskId, after: Vec<TaskId>, past: &dyn Past) {
+        let Some(task) = self.tasks.get(&id).map(|task| Task { after, ..task.clone() }) else { return };
+        self.link(id, &task.after, &task.awaits, past);
+        self.save(Change::LinksRemoved(id));
+        self.save(Change::links(&task));
+        self.update(id, |own| own.after = task.after);
+    }
+
+    /// The review of the whole has given its verdict. What it finds goes to the planner.
+    pub(super) fn integrated(&mut self, id: TaskId, passes: bool, text: &str) {
+        let Some(task) = self.tasks.get_mut(&id) else { return };
+        if passes {
+            task.summary = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+            return self.complete(id, None);
+        }
+        task.objection = Some(Objection::Findings);
+        self.update(id, |task| task.stage = Stage::Plan);
+        self.send_back(
+            id,
+            &format!("the review of the whole failed: {}\n{}", headline(text), text.trim()),
+            None,
+        );
+    }
+
+    /// Returns whether its planner is to split it, which happens only once.
+    pub(super) fn split_if_planned(&mut self, id: TaskId, why: &str) -> bool {
+        let is_due =
+            |task: &&mut Task| task.stage == Stage::Work && task.spec.planner().is_some() && !task.was_split;
+        let Some(task) = self.tasks.get_mut(&id).filter(is_due) else { return false };
+        task.was_split = true;
+        task.add_feedback(&format!("It proved too large: {why}"));
+        self.record_for(id, EventKind::TaskSplit, headline(why));
+        self.update(id, |task| task.spent = Spent::default());
+        self.release_as(id, Stage::Split);
+        true
+    }
+}
