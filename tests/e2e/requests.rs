@@ -123,7 +123,7 @@ fn request_goes_through_a_question_an_approval_three_tasks_a_fix_and_a_review_of
     assert_eq!(attempts(&home.show("sessions"))[0], "work mini succeeded");
     let report = text(&done["report"]);
     assert!(
-        ["login: Add login, with hashes", "unhashed", "in 15 sessions"].iter().all(|it| report.contains(it)),
+        ["login: Add login, with hashes", "unhashed", "15 runs"].iter().all(|it| report.contains(it)),
         "{report}"
     );
 

@@ -53,6 +53,7 @@ fn test_that_passes_without_the_change_is_caught() {
 
     let cases = [
         ("echo 'test -e README' >tests/new.sh", "pass without the rest"),
+        ("echo no-such-program >tests/new.sh", "could not be run"),
         ("true", "adds no test"),
         ("rm tests/old.sh", "adds no test"),
         ("echo false >tests/new.sh", "the check exited"),
@@ -93,6 +94,17 @@ fn secret_goes_back_to_its_agent_and_is_nowhere_in_the_history_of_trunk() {
         events.iter().any(|it| text(&it["detail"]).contains("the fleet's secret WORD in config, line 1"))
     );
     assert!(!format!("{events:?}").contains("sesame"));
+}
+
+#[test]
+fn key_that_is_written_over_another_is_found() {
+    require!(Need::NatsServer);
+    let (home, start) = (solo(), ["-----BEGIN RSA", "PRIVATE KEY-----"].join(" "));
+    Checkout::added(&home, &[("key.pem", &format!("{start}\n{}\n", "aB3d".repeat(16)))], &[]);
+
+    let task = home.work("sed -i s/aB3d/eF6h/g key.pem", &["--fix-rounds", "0"]);
+
+    assert!(text(&task["reason"]).contains("a private key in key.pem, line 2"), "{task:#}");
 }
 
 #[test]

@@ -206,6 +206,9 @@ pub enum Ending {
     Unmet {
         command: usize,
         reason: String,
+        /// That command could not be started, or was killed.
+        #[serde(default)]
+        is_unrun: bool,
     },
     /// The machine failed it, through no fault of the work.
     Lost {

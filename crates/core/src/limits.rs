@@ -46,6 +46,8 @@ pub const PHONE_HOLD: SignedDuration = SignedDuration::from_mins(5);
 /// The tasks of one plan from a planner, and how long each may run unless it says otherwise.
 pub const PLANNED_TASKS: usize = 50;
 pub const PLANNED_TIMEOUT: SignedDuration = SignedDuration::from_hours(1);
+/// How much of what looks like a secret one scan reports, and so one `allow` lets through.
+pub const FINDINGS: usize = 1000;
 /// All of a skill's files together.
 pub const SKILL_BYTES: u64 = 8 << 20;
 /// Fresh conversations that a task may be given before a person is asked.

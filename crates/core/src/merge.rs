@@ -1,5 +1,7 @@
 //! What the core asks the hub to merge, and what comes of it.
 
+use std::collections::BTreeSet;
+
 use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, TaskId};
 use crate::path::RepoPath;
@@ -17,7 +19,7 @@ pub struct MergeRequest {
     /// Where its tests are, if they are to be run by themselves.
     pub tests: Vec<RepoPath>,
     /// The findings that a person has allowed.
-    pub allowed: Vec<Digest>,
+    pub allowed: BTreeSet<Digest>,
 }
 
 /// What looks like a secret. Neither part gives its value away.

@@ -44,7 +44,7 @@ pub fn report(request: &Task, tasks: &[Task], thread: &[Message]) -> Option<Stri
         section("Landed", landed, "nothing"),
         section("Review found, and sent back", said(MessageKind::Finding), "nothing"),
         section("Review remarked", said(MessageKind::Remark), "nothing"),
-        format!("Cost\n  {}, in {} sessions\n", request.used, request.used.runs),
+        format!("Cost\n  {}\n", request.used),
         section("Needs attention", unfinished.chain(allowed), "nothing"),
     ];
     Some(sections.concat())

@@ -33,14 +33,22 @@ pub fn check(name: &Name, path: Option<&RepoPath>, value: &[u8]) -> Result<(), R
     }
 }
 
-/// What no line of a repository should hold. A file of settings has lines that any may, such as `NODE_ENV=production`.
+/// What no line of a repository should hold. A file of settings has lines that any may, such as `NODE_ENV=production`, and a password
+/// such as `postgres` is in ordinary code too.
 pub fn telling_parts(secret: &str) -> Vec<String> {
-    let (secret, settings) = (secret.trim(), secret_settings(secret));
-    let lines =
-        settings.iter().map(String::as_str).chain([secret]).flat_map(|text| {
-            text.lines().map(str::trim).filter(move |line| *line == text || looks_random(line))
-        });
-    lines.filter(|part| part.len() >= SHORTEST).map(String::from).collect()
+    let (secret, words) = (secret.trim(), secret.split_whitespace().collect::<Vec<_>>());
+    let is_place =
+        |value: &String| (value.contains("://") || value.starts_with(['/', '.'])) && !looks_random(value);
+    let telling =
+        |value: String| if is_place(&value) { password_in(&value).map(String::from) } else { Some(value) };
+    let settings: Vec<_> = secret_settings(secret).into_iter().filter_map(telling).collect();
+    let in_netrc = words.windows(2).filter(|pair| pair[0] == "password").map(|pair| pair[1]);
+
+    let texts = settings.iter().map(String::as_str).chain(in_netrc).chain([secret]);
+    let lines = texts
+        .flat_map(|text| text.lines().map(str::trim).filter(move |line| *line == text || looks_random(line)));
+    let is_word = |part: &str| part.len() < 16 && part.chars().all(|c| c.is_ascii_lowercase());
+    lines.filter(|part| part.len() >= SHORTEST && !is_word(part)).map(String::from).collect()
 }
 
 /// The values of those settings in it that look secret.
@@ -57,6 +65,10 @@ pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     if ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"].iter().any(|word| name.contains(word)) {
         return Some(value);
     }
+    password_in(value)
+}
+
+fn password_in(value: &str) -> Option<&str> {
     let (login, _) = value.split_once("://")?.1.rsplit_once('@')?;
     Some(login.split_once(':').map_or(login, |(_, password)| password))
 }

@@ -39,9 +39,9 @@ pub struct Skill {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Settings {
-    name: Option<Name>,
+    name: Option<String>,
     description: String,
-    metadata: Metadata,
+    metadata: Option<Metadata>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,16 +55,12 @@ impl Card {
     /// Keys that other programs know are passed over. `folder` names it if the file doesn't.
     pub fn parse(text: &str, folder: &str) -> Result<Self, BadFile> {
         let front = FrontMatter::split(text)?.0.ok_or_else(|| BadFile::whole("it has no front matter"))?;
-        // People leave a colon in a description unquoted, and the programs that they write for let them.
-        let plain = |line: &str| match line.strip_prefix("description: ") {
-            Some(rest) => format!("description: {:?}\n", rest.trim()),
-            None => format!("{line}\n"),
+        let Settings { name, description, metadata } = match front.parse("a skill", &[]) {
+            Ok(settings) if !front.text.contains(" #") => settings,
+            strict => as_typed(&front).parse("a skill", &[]).or(strict)?,
         };
-        let lenient = FrontMatter { text: front.text.lines().map(plain).collect(), ..front };
-        let Settings { name, description, metadata } =
-            front.parse("a skill", &[]).or_else(|fault| lenient.parse("a skill", &[]).map_err(|_| fault))?;
 
-        let name = name.map_or_else(|| folder.parse(), Ok).map_err(BadFile::whole)?;
+        let name = Name::like(name.as_deref().unwrap_or(folder));
         let description =
             clip(&description.split_whitespace().collect::<Vec<_>>().join(" "), DESCRIPTION_BYTES)
                 .into_owned();
@@ -75,7 +71,9 @@ impl Card {
         }
         let named =
             name.as_str().split(['-', '_']).filter(|word| stack::is_known(word)).map(String::from).collect();
-        Self { name, description, stacks: named }.for_stacks(&metadata.stack).map_err(BadFile::whole)
+        Self { name, description, stacks: named }
+            .for_stacks(&metadata.unwrap_or_default().stack)
+            .map_err(BadFile::whole)
     }
 
     /// In place of its own, if any are given. `any` is for every stack.
@@ -100,6 +98,28 @@ impl Card {
         let matched = self.stacks.iter().find_map(|stack| found.get_key_value(stack.as_str()));
         let matched = matched.map(|(stack, manifest)| format!("{whose}, and {manifest:?} shows {stack}"));
         matched.or_else(|| self.stacks.is_empty().then(|| whose.into()))
+    }
+}
+
+/// People leave `:` and `#` in a description unquoted, and worse under other keys, since the programs that they write for let them.
+fn as_typed(front: &FrontMatter) -> FrontMatter {
+    let mut entries: Vec<String> = Vec::new();
+    for line in front.text.lines() {
+        match entries.last_mut().filter(|_| line.is_empty() || line.starts_with([' ', '\t'])) {
+            Some(entry) => *entry += &format!("\n{line}"),
+            None => entries.push(line.into()),
+        }
+    }
+    let mend = |entry: &String| match entry.split_once(':')? {
+        ("description", words) if !words.trim().starts_with(['"', '\'', '>', '|']) => {
+            Some(format!("description: '{}'\n", words.trim().replace('\'', "''")))
+        }
+        ("description" | "name" | "metadata", _) => Some(format!("{entry}\n")),
+        _ => None,
+    };
+    FrontMatter {
+        text: if front.is_yaml { entries.iter().filter_map(mend).collect() } else { front.text.clone() },
+        ..*front
     }
 }
 

@@ -52,18 +52,20 @@ fn signs_of(file: &str) -> impl Iterator<Item = &(&'static str, &'static str, &'
     SIGNS.iter().filter(move |(_, endings, _)| endings.split(' ').any(|ending| file.ends_with(ending)))
 }
 
-/// Those of a repository's files that lie in the turf or, for a part of it that has none, nearest above that.
+/// Those of a repository's files that lie in the turf, or in a folder above it.
 pub fn manifests<'a>(files: impl Iterator<Item = &'a str>, turf: &[RepoPath]) -> BTreeSet<&'a str> {
     let all: Vec<_> = files.filter(|file| signs_of(file).next().is_some()).collect();
-    let folder_of = |file: &'a str| file.rsplit_once('/').map_or(".", |(folder, _)| folder);
+
     let of_part = |part: &RepoPath| {
-        let within: Vec<_> = all.iter().copied().filter(|file| part.holds(file)).collect();
-        let beside =
-            |folder| all.iter().copied().filter(|file| folder_of(file) == folder).collect::<Vec<_>>();
-        let above = part.ancestors().map(beside).find(|found| !found.is_empty());
-        [within, above.unwrap_or_default()].concat()
+        let is_near =
+            |file: &&str| part.holds(file) || part.ancestors().any(|folder| folder == folder_of(file));
+        all.iter().copied().filter(is_near).collect::<Vec<_>>()
     };
     if turf.is_empty() { all.iter().copied().collect() } else { turf.iter().flat_map(of_part).collect() }
+}
+
+fn folder_of(file: &str) -> &str {
+    file.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
 /// Whether what it says may show more than its name does.

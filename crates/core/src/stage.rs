@@ -72,8 +72,15 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reviewer {
-    /// Without one, a fresh session of the task's own engine reviews.
     pub role: Option<Arc<Role>>,
+    /// The engine and the model wherever the role names none, if they aren't the task's own.
+    pub usual: Option<(Engine, Option<String>)>,
+}
+
+impl Reviewer {
+    pub fn by(role: Arc<Role>) -> Self {
+        Self { role: Some(role), usual: None }
+    }
 }
 
 /// Who runs a session.
@@ -98,12 +105,22 @@ impl TaskSpec {
     }
 
     pub fn reviewer(&self) -> Option<Cast> {
-        let role = self.review.as_ref()?.role.clone();
-        let own = Some(self.engine.clone()).filter(Engine::is_agent);
-        let engine = role.as_ref().and_then(|role| role.engine.clone()).or(own).unwrap_or_default();
-        let model = role.as_ref().and_then(|role| role.model.clone());
-        let model = model.or_else(|| self.model.clone().filter(|_| engine == self.engine));
+        let Reviewer { role, usual } = self.review.clone()?;
+        let (usual, usual_model) = usual.unwrap_or_else(|| self.usual_agent());
+        let engine = role.as_ref().and_then(|role| role.engine.clone()).unwrap_or(usual.clone());
+        let model =
+            role.as_ref().and_then(|role| role.model.clone()).or(usual_model.filter(|_| engine == usual));
         Some(Cast { role, engine, model })
+    }
+
+    /// The same reviewer, for a task that is planned on its behalf.
+    pub(crate) fn review_to_pass_on(&self) -> Option<Reviewer> {
+        let review = self.review.clone()?;
+        Some(Reviewer { usual: Some(review.usual.unwrap_or_else(|| self.usual_agent())), ..review })
+    }
+
+    fn usual_agent(&self) -> (Engine, Option<String>) {
+        if self.engine.is_agent() { (self.engine.clone(), self.model.clone()) } else { Default::default() }
     }
 
     pub fn planner(&self) -> Option<&Cast> {

@@ -1,5 +1,7 @@
 //! A goal on the board, and how far it has come.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +83,7 @@ pub struct Task {
     pub objection: Option<Objection>,
     /// The fingerprints of what looks like a secret, and may land even so.
     #[serde(default)]
-    pub allowed: Vec<Digest>,
+    pub allowed: BTreeSet<Digest>,
     /// It has gone back to its planner.
     #[serde(default)]
     pub was_split: bool,

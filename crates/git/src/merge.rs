@@ -45,7 +45,7 @@ impl Repository {
             self.read_patch(onto, &tree, look),
             self.commit(&tree, &parents, message)
         )?;
-        changed.iter().for_each(|path| visit(Line::Path(path)));
+
         let outside: Vec<_> = changed.iter().filter(|path| !turf.allows(path)).cloned().collect();
         let changes_rules = changed.iter().any(|path| path.split('/').next() == Some(RULES));
         Ok(match () {

@@ -14,8 +14,10 @@ pub enum Line<'a> {
         text: &'a [u8],
     },
     Removed(&'a [u8]),
-    /// The path of a file that it changes.
-    Path(&'a str),
+    /// One of the few around a change.
+    Kept(&'a [u8]),
+    /// The heading of a new or renamed file, with its path somewhere in it.
+    Path(&'a [u8]),
 }
 
 impl<'a> Line<'a> {
@@ -35,13 +37,13 @@ impl Repository {
         mut visit: impl FnMut(Line),
     ) -> Result<(), Error> {
         let (writer, reader) = pipe::pipe()?;
-        let options = ["-r", "-M", "--patch", "--text", "--unified=0", "--no-prefix"];
+        let options = ["-r", "-M", "--patch", "--text", "--unified=4", "--no-prefix"];
         let diff = self.git("diff-tree").args(options).arg(from.to_string()).arg(tree);
 
         let read = async {
             let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, reader), Vec::new());
             // The number of the next added line, which is unset in a file's heading.
-            let (mut file, mut next) = (String::new(), None);
+            let (mut heading, mut file, mut next) = (Vec::new(), String::new(), None);
             while reader.read_until(b'\n', &mut line).await? > 0 {
                 match (line.as_slice(), &mut next) {
                     ([b'@', b'@', ..], _) => next = Some(first_added(&line)),
@@ -53,7 +55,13 @@ impl Repository {
                     ([b'+', b'+', b'+', name @ ..], None) => {
                         file = String::from_utf8_lossy(name).trim().into()
                     }
-                    ([b'd', ..], _) => next = None,
+                    ([b' ', text @ ..], Some(number)) => {
+                        visit(Line::Kept(text));
+                        *number += 1;
+                    }
+                    _ if line.starts_with(b"diff ") => (heading, next) = (line.clone(), None),
+                    _ if line.starts_with(b"new file ") => visit(Line::Path(&heading)),
+                    _ if line.starts_with(b"rename to ") => visit(Line::Path(&line)),
                     _ => {}
                 }
                 line.clear();

@@ -74,39 +74,22 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     let (here, mut uploads) = (Here::find().await?, Uploads::default());
     let repo = if args.repo.is_some() { args.repo } else { here.default_repo()? };
 
-    let Args {
-        branch,
-        name,
-        key,
-        role,
-        engine,
-        model,
-        review_by,
-        fix_rounds,
-        budget,
-        gate,
-        secret: secrets,
-        ..
-    } = args;
-    let attachments = uploads.add_all(&args.attach, Path::new(""))?;
     let task = SubmitRequest {
         goal,
         repo: repo.clone(),
-        attachments,
-        ..SubmitRequest {
-            branch,
-            name,
-            key,
-            role,
-            engine,
-            model,
-            review_by,
-            fix_rounds,
-            budget,
-            gate,
-            secrets,
-            ..Default::default()
-        }
+        attachments: uploads.add_all(&args.attach, Path::new(""))?,
+        branch: args.branch,
+        name: args.name,
+        key: args.key,
+        role: args.role,
+        engine: args.engine,
+        model: args.model,
+        review_by: args.review_by,
+        fix_rounds: args.fix_rounds,
+        budget: args.budget,
+        gate: args.gate,
+        secrets: args.secret,
+        ..Default::default()
     };
     uploads.send(&client).await?;
     if here.name == repo {

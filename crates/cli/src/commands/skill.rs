@@ -63,6 +63,12 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::Add(args) => {
             let skill = fleet.add_skill(gather(args).await?).await?.into_inner();
             print_as(json, &skill, row)?;
+            if !skill.stacks.is_empty() {
+                note(format_args!(
+                    "It is only for tasks with {}; `--stack any` is for all.",
+                    skill.stacks.join(" or ")
+                ));
+            }
             if let Skill { trusted: false, name, sha256, .. } = skill {
                 note(format_args!(
                     "Agents would do as it says. Read it with `fleet skill show {name}`, then `fleet skill trust {name} {sha256:.12}`."
@@ -173,8 +179,9 @@ fn contents(file: &SkillFile) -> String {
             c.escape_debug().to_string()
         }
     };
-    let text = str::from_utf8(&file.data).map_or("(it isn't text)".into(), |text| {
-        text.replace("\r\n", "\n").chars().map(spell).collect::<String>()
-    });
-    format!("\n{}", section(&safe(&file.path), &indent(&text)).unwrap_or_default())
+    let is_binary = file.data.contains(&0) && !file.executable;
+    let text = if is_binary { "(it isn't text)".into() } else { String::from_utf8_lossy(&file.data) };
+    let text: String = text.replace("\r\n", "\n").chars().map(spell).collect();
+    let heading = format!("{}{}", safe(&file.path), if file.executable { " (a program)" } else { "" });
+    format!("\n{}", section(&heading, &indent(&text)).unwrap_or_default())
 }

@@ -85,7 +85,7 @@ impl<'a> Intake<'a> {
             None => None,
         };
         let review = match review {
-            Some(name) => Some(Reviewer { role: Some(under("review_by", self.role(repo, &name).await)?) }),
+            Some(name) => Some(Reviewer::by(under("review_by", self.role(repo, &name).await)?)),
             None => request.review.then(Reviewer::default),
         };
         let attachments: Vec<Artifact> =

@@ -96,7 +96,8 @@ impl Api {
     /// The tasks that wait for a person to approve them.
     pub(super) async fn proposed(&self, owner: &Task) -> Result<Vec<pb::ProposedTask>, Error> {
         let TaskState::Proposed { tasks, .. } = owner.state.clone() else { return Ok(Vec::new()) };
-        let tasks = self.archive.read(move |history| history.tasks(&tasks)).await?;
+        let mut tasks = self.archive.read(move |history| history.tasks(&tasks)).await?;
+        tasks.retain(Task::may_yet_be_done);
         let mut proposed = Vec::new();
         for (task, summary) in tasks.iter().zip(self.summarise(tasks.clone()).await?) {
             let spec = &task.spec;

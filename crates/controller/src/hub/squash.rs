@@ -1,10 +1,12 @@
 //! Making a result into the commit that would land, unless it holds a secret or breaks the rules.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use fleet_core::hash::CommitId;
+use fleet_core::hash::{CommitId, Digest};
 use fleet_core::id::RepoId;
 use fleet_core::leak::{Leak, Scanner};
+use fleet_core::limits;
 use fleet_core::merge::{Finding, Merge, MergeRequest};
 use fleet_core::repo::Candidate;
 use fleet_git::Line;
@@ -13,7 +15,7 @@ use fleet_link::crypto::sha256;
 use super::Hub;
 use crate::Error;
 
-/// These stand for a file where there is none. A path may itself be the secret, so it isn't quoted.
+/// These stand for a file where there is none.
 const MESSAGE: &str = "its summary";
 const PATH: &str = "the name of a file";
 
@@ -32,17 +34,13 @@ impl Hub {
         let scan = |line: Line| match line {
             Line::Added { file, number, text } => scanner.added(file, number, text),
             Line::Removed(text) => scanner.removed(text),
-            Line::Path(path) => scanner.added(PATH, 1, path.as_bytes()),
+            Line::Path(path) => scanner.added(PATH, 1, path),
+            Line::Kept(text) => scanner.kept(text),
         };
         let merge = repository.squash(onto, request.work, &request.message, &request.turf, scan).await?;
         let Merge::Clean(mut candidate) = merge else { return Ok(merge) };
 
-        let findings = scanner
-            .finish()
-            .into_iter()
-            .map(describe)
-            .filter(|it| !request.allowed.contains(&it.fingerprint));
-        let findings: Vec<_> = findings.collect();
+        let findings = findings(&scanner.finish(), &request.allowed);
         if !findings.is_empty() && !candidate.changes_nothing() {
             return Ok(Merge::Leaky { findings });
         }
@@ -66,7 +64,14 @@ impl Hub {
     }
 }
 
-fn describe(Leak { place, kind, value }: Leak) -> Finding {
-    let fingerprint = sha256(&[place.file.as_bytes(), b"\0", &value].concat());
-    Finding { words: format!("{kind} in {}, line {}", place.file, place.line), fingerprint }
+fn findings(leaks: &[Leak], allowed: &BTreeSet<Digest>) -> Vec<Finding> {
+    let in_names = leaks.iter().filter(|leak| leak.file == PATH).take(limits::FINDINGS);
+    let in_names: Vec<_> = in_names.map(|leak| String::from_utf8_lossy(&leak.value)).collect();
+    let describe = |Leak { file, line, kind, value }: &Leak| {
+        let fingerprint =
+            Some(sha256(&[file.as_bytes(), b"\0", value].concat())).filter(|it| !allowed.contains(it))?;
+        let file = in_names.iter().fold(file.clone(), |file, secret| file.replace(&**secret, "[secret]"));
+        Some(Finding { words: format!("{kind} in {file}, line {line}"), fingerprint })
+    };
+    leaks.iter().filter_map(describe).take(limits::FINDINGS).collect()
 }

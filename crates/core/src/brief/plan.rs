@@ -39,6 +39,11 @@ impl Dossier {
                 self.goal.clone(),
             ),
         };
+        let checks = match self.task.stage {
+            Stage::Split => "The last of your tasks is made to wait for the others, and must pass these:",
+            _ => "Every task must pass these, besides its own:",
+        };
+        let tests = "Unless you give one of your tasks `tests`, the last must add tests here that fail without its change:";
         vec![
             (format!("Planning {}", history::name(&self.task)), Some(standing.into())),
             ("Your role".into(), self.role()),
@@ -62,7 +67,8 @@ impl Dossier {
                 ),
             ),
             ("Roles".into(), self.roles()),
-            ("Checks".into(), list("Every task must pass these, besides its own:", &self.checks)),
+            ("Checks".into(), list(checks, &self.checks)),
+            ("Tests first".into(), list(tests, &self.task.spec.tests)),
             ("How large a task can be".into(), self.sizes()),
             ("Skills".into(), self.skills()),
             ("Checklists".into(), self.checklists()),

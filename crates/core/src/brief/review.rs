@@ -28,7 +28,7 @@ impl Dossier {
                 "Does the change do what was asked, no more and no less? Its quality is another reviewer's question."
             }
             Aspect::Quality => {
-                "Is the change correct, safe and fit to maintain? Another reviewer has found that it does what was asked."
+                "Is the change correct, safe and fit to maintain? Whether it does what was asked is settled."
             }
         };
         let excuse = self.task.summary.as_ref().filter(|_| result.merged().is_none());

@@ -119,7 +119,8 @@ impl Fleet {
         self.stop(task, Outcome::Blocked, "a person blocked its task");
         self.record_about(task, EventKind::TaskBlocked, headline(words));
 
-        let (reason, result) = (clip(words, limits::NOTE_BYTES).into_owned(), task.state.result().cloned());
+        let reason = clip(words, limits::NOTE_BYTES).into_owned();
+        let result = self.leave_review(task.id).or(task.state.result().cloned());
         self.update(task.id, |task| task.state = TaskState::Blocked { reason, result, is_parked: false });
     }
 
@@ -192,6 +193,7 @@ impl Fleet {
         } else {
             self.release(id, |_| {})
         }
+        self.as_fleet(|fleet| fleet.rejoin(id, past));
         creator.into_iter().for_each(|creator| self.as_fleet(|fleet| fleet.await_again(creator, id, past)));
     }
 }

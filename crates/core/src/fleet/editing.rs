@@ -115,6 +115,9 @@ impl Fleet {
         } else if changes.iter().any(|option| ["check", "turf", "on", "needs"].contains(option)) {
             self.check_again(id);
         }
+        if changes.iter().any(|option| ["review", "fix-rounds"].contains(option)) {
+            self.pass_on_scrutiny(id, past);
+        }
         if changes.contains(&"gate") && !before.spec.gate {
             self.gate_subtasks(&before, past);
         }

@@ -31,8 +31,11 @@ impl Fleet {
 
         match (attempt.purpose, end) {
             (_, Ending::Lost { .. } | Ending::Stopped) => self.recover(id, left.detail),
+            (Purpose::Check, end) if self.tasks.get(&id).is_some_and(|it| it.tests_to_prove().is_some()) => {
+                self.proved(id, end)
+            }
             (Purpose::Check, Ending::Done { .. }) => self.checked(id, None),
-            (Purpose::Check, Ending::Unmet { command, reason }) => {
+            (Purpose::Check, Ending::Unmet { command, reason, .. }) => {
                 self.checked(id, Some((reason, Some(command))))
             }
             (Purpose::Check, Ending::Failed { reason }) => self.checked(id, Some((reason, None))),

@@ -71,12 +71,10 @@ impl Fleet {
             }
             TaskState::Blocked { reason, .. } | TaskState::Failed { reason } => reason.trim_start().into(),
             TaskState::Done { commit: Some(commit) } => format!("landed on {branch} as {commit:.8}"),
-            TaskState::Done { .. } if matches!(task.stage, Stage::Integration | Stage::Gather) => {
+            TaskState::Done { .. } if task.lead.spec_file.is_some() || task.stage == Stage::Gather => {
                 "all its tasks are done".into()
             }
-            TaskState::Done { .. } if task.spec.is_request() && task.lead.spec_file.is_none() => {
-                "answered".into()
-            }
+            TaskState::Done { .. } if task.spec.is_request() => "answered".into(),
             TaskState::Done { commit: None } if task.target.is_some() => "finished with no change".into(),
             TaskState::Done { commit: None } => "finished".into(),
             TaskState::Cancelled => "it was cancelled".into(),

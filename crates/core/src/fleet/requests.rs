@@ -5,9 +5,11 @@
 
 mod sketch;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Fleet;
+use super::submission::distinct;
 use crate::actor::Actor;
 use crate::attempt::Attempt;
 use crate::decision::Change;
@@ -113,13 +115,10 @@ impl Fleet {
         tasks: &[TaskId],
         past: &dyn Past,
     ) -> Result<(), Rejection> {
-        let freed = |task: &Task| {
-            (task.id, (task.label(), task.dependencies().filter(|it| *it != owner.id).collect()))
-        };
-        let mut changed: BTreeMap<_, _> =
-            tasks.iter().filter_map(|id| self.tasks.get(id)).map(freed).collect();
-        changed
-            .insert(owner.id, (owner.label(), owner.dependencies().chain(changed.keys().copied()).collect()));
+        let freed = |task: &Task| (task.label(), task.dependencies().filter(|it| *it != owner.id).collect());
+        let all = tasks.iter().filter_map(|id| Some((*id, freed(&*self.recall(*id, past).ok()?))));
+        let waits = owner.dependencies().chain(tasks.iter().copied()).collect();
+        let changed: BTreeMap<_, _> = all.chain([(owner.id, (owner.label(), waits))]).collect();
         self.check_for_cycle(&changed, past)
     }
 
@@ -128,21 +127,11 @@ impl Fleet {
         self.update(owner.spec.request().unwrap_or(owner.id), |request| request.lead.unseen_tasks = 0);
     }
 
-    /// One that a person has cancelled meanwhile is left out.
     fn accept_plan(&mut self, id: TaskId, tasks: &[TaskId], past: &dyn Past) {
-        let tasks: Vec<_> = tasks.iter().filter_map(|task| self.tasks.get(task).cloned()).collect();
         let Some(owner) = self.tasks.get(&id).cloned() else { return };
-        for task in &tasks {
-            self.set_parents(
-                task.id,
-                task.after.iter().copied().filter(|parent| *parent != id).collect(),
-                past,
-            );
-            if task.state == TaskState::Todo && !self.graph.is_waiting(task.id) {
-                self.record_for(task.id, EventKind::TaskReady, "its plan was accepted");
-                self.release(task.id, |_| {});
-            }
-        }
+        let tasks: Vec<_> =
+            tasks.iter().filter_map(|task| self.recall(*task, past).ok()).map(Cow::into_owned).collect();
+        self.adopt(&owner, &tasks, past);
 
         let spec_file = tasks.iter().find_map(|task| match &task.spec.kind {
             Kind::Planned { spec_file, .. } => Some(spec_file.clone()),
@@ -152,14 +141,61 @@ impl Fleet {
             request.lead.spec_file = request.lead.spec_file.take().or(spec_file);
             request.lead.unseen_tasks += tasks.len() as u32;
         });
-        self.set_parents(
-            id,
-            owner.after.iter().copied().chain(tasks.iter().map(|task| task.id)).collect(),
-            past,
-        );
         self.tasks.entry(id).and_modify(|task| (task.feedback, task.objection) = (None, None));
         self.record_for(id, EventKind::TaskWaiting, format!("for {} tasks", tasks.len()));
         self.release_as(id, if owner.spec.is_request() { Stage::Integration } else { Stage::Gather });
+    }
+
+    /// The tasks no longer wait for their owner, and it waits for those that a person hasn't cancelled.
+    fn adopt(&mut self, owner: &Task, tasks: &[Task], past: &dyn Past) {
+        let scribe =
+            tasks.iter().find(|task| task.lands_spec() && task.may_yet_be_done()).map(|task| task.id);
+        for task in tasks.iter().filter(|task| task.after.contains(&owner.id)) {
+            let mut after: Vec<_> = task.after.iter().copied().filter(|parent| *parent != owner.id).collect();
+            after.extend(
+                scribe.filter(|scribe| {
+                    after.is_empty() && *scribe != task.id && self.unmet_count(*scribe) == 0
+                }),
+            );
+            // A cancelled one is taken up just long enough to be saved again.
+            self.tasks.entry(task.id).or_insert_with(|| task.clone());
+            self.set_parents(task.id, after, past);
+            if task.state == TaskState::Todo && !self.graph.is_waiting(task.id) {
+                self.record_for(task.id, EventKind::TaskReady, "its plan was accepted");
+                self.release(task.id, |_| {});
+            }
+        }
+        let live = tasks.iter().filter(|task| task.may_yet_be_done()).map(|task| task.id);
+        self.set_parents(owner.id, distinct(owner.after.iter().copied().chain(live)), past);
+    }
+
+    /// A planned task has been retried. Unless its owner has gone on without it, that waits for it.
+    pub(super) fn rejoin(&mut self, id: TaskId, past: &dyn Past) {
+        let Some(task) = self.tasks.get(&id).filter(|task| task.spec.request().is_some()).cloned() else {
+            return;
+        };
+        let is_gathering = |owner: &&Task| {
+            owner.state == TaskState::Todo && matches!(owner.stage, Stage::Integration | Stage::Gather)
+        };
+        if let Some(owner) = task.creator().and_then(|it| self.tasks.get(&it)).filter(is_gathering).cloned()
+            && self.check_acceptance(&owner, &[id], past).is_ok()
+        {
+            self.adopt(&owner, &[task], past);
+        }
+    }
+
+    /// A request's reviewer and rounds have been changed.
+    pub(super) fn pass_on_scrutiny(&mut self, request: TaskId, past: &dyn Past) {
+        let Some(request) = self.tasks.get(&request).filter(|task| task.spec.is_request()).cloned() else {
+            return;
+        };
+        for task in self.descendants(&request, past).iter().filter(|task| !task.lands_spec()) {
+            self.record_about(task, EventKind::TaskEdited, format!("review, as for {}", request.label()));
+            let review = request.spec.review_to_pass_on().or(task.spec.review.clone());
+            self.update(task.id, |task| {
+                (task.spec.review, task.spec.fix_rounds) = (review, request.spec.fix_rounds)
+            });
+        }
     }
 
     /// A plan has been rejected, so its tasks go.
@@ -169,7 +205,7 @@ impl Fleet {
         }
     }
 
-    pub(super) fn set_parents(&mut self, id: TaskId, after: Vec<TaskId>, past: &dyn Past) {
+    fn set_parents(&mut self, id: TaskId, after: Vec<TaskId>, past: &dyn Past) {
         let Some(task) = self.tasks.get(&id).map(|task| Task { after, ..task.clone() }) else { return };
         self.link(id, &task.after, &task.awaits, past);
         self.save(Change::LinksRemoved(id));

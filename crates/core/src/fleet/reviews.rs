@@ -102,11 +102,17 @@ impl Fleet {
 
     /// A person overrules what last held the task back.
     pub(super) fn allow(&mut self, task: &Task, words: &str) -> Result<(), Rejection> {
-        let (id, objection) = (task.id, task.objection.clone().ok_or(Rejection::NothingToAllow)?);
-        let (is_blocked, result) = match task.state.clone() {
-            TaskState::Blocked { result, .. } => (true, result),
-            _ => (false, None),
+        let (id, is_blocked, result) = match (task.state.clone(), &task.stage) {
+            (TaskState::Blocked { .. }, Stage::Review { result, .. }) => {
+                (task.id, true, Some(*result.clone()))
+            }
+            (TaskState::Blocked { result, .. }, _) => (task.id, true, result),
+            _ => (task.id, false, None),
         };
+        let is_unreviewed =
+            result.as_ref().is_some_and(|it| it.passed.is_some() && task.next_review(it).is_some());
+        let objection = task.objection.clone().or(is_unreviewed.then_some(Objection::Findings));
+        let objection = objection.ok_or(Rejection::NothingToAllow)?;
         let (what, leaks) = match &objection {
             Objection::Leaks(leaks) => ("What the scan for secrets found may land.", leaks.as_slice()),
             Objection::Findings if result.is_some() || (is_blocked && task.spec.is_request()) => {
@@ -123,6 +129,9 @@ impl Fleet {
             task.feedback.take_if(|_| !leaks.is_empty());
             task.objection = None;
         });
+        if is_blocked {
+            self.leave_review(id);
+        }
         self.as_fleet(|fleet| match (objection, result) {
             (Objection::Findings, Some(result)) => fleet.pass_review(id, result),
             (Objection::Findings, None) => fleet.complete(id, None),

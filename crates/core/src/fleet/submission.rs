@@ -1,6 +1,6 @@
 //! Putting one task on the board.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::schedule::Demand;
 use super::{Fleet, Node};
@@ -130,6 +130,9 @@ impl Fleet {
             repo.ok_or(Fault("review", Rejection::NeedsRepo(what)))?;
             self.check_cast(&reviewer, spec.budget).map_err(|fault| Fault("review_by", fault))?;
         }
+        if spec.tests.iter().any(|place| place.as_str() == ".") {
+            return Err(Fault("tests", Malformed::new(".", "a place that has only tests").into()));
+        }
         if !spec.tests.is_empty() && spec.check.as_ref().or(repo.and_then(Repo::check)).is_none() {
             return Err(Fault("tests", Rejection::TestsWithoutCheck));
         }
@@ -205,7 +208,7 @@ impl Fleet {
             trace: None,
             lead: Lead::default(),
             objection: None,
-            allowed: Vec::new(),
+            allowed: BTreeSet::new(),
             was_split: false,
         }
     }

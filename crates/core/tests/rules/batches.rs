@@ -40,7 +40,7 @@ fn under_check(sim: &Sim) -> Option<(TaskId, Vec<TaskId>)> {
 fn check_all(sim: &mut Sim, mut fails: impl FnMut(&mut Sim, &[TaskId]) -> bool) -> usize {
     let mut runs = 0;
     while let Some((task, tree)) = under_check(sim) {
-        let unmet = Ending::Unmet { command: 0, reason: "make test failed".into() };
+        let unmet = Ending::Unmet { command: 0, reason: "make test failed".into(), is_unrun: false };
         let ending = if fails(sim, &tree) { unmet } else { done() };
         sim.end(task, ending);
         runs += 1;

@@ -7,9 +7,11 @@ use fleet_core::input::{Command, Input};
 use fleet_core::limits;
 use fleet_core::rejection::Rejection;
 use fleet_core::report::report;
+use fleet_core::spec::Options;
+use fleet_core::stage::Reviewer;
 use fleet_core::task::Status;
 
-use crate::sim::{Sim, answer, as_request, command, desk, done, failed, parse, sketch, verdict};
+use crate::sim::{Sim, answer, as_request, command, desk, done, failed, parse, role, sketch, verdict};
 
 /// A request whose plan is accepted, and whose spec has landed.
 fn under_way(tasks: &[&str]) -> (Sim, TaskId) {
@@ -190,6 +192,64 @@ fn task_that_runs_out_of_hand_offs_is_split() {
     }
 
     assert_eq!((sim.purpose(big), sim.count(EventKind::TaskSplit)), (Purpose::Plan, 1));
+}
+
+#[test]
+fn last_piece_of_a_split_waits_for_the_others_and_has_the_check_and_tests_of_the_whole() {
+    let (mut sim, _) = under_way(&["big"]);
+    let big = sim.named("big");
+    sim.order(big, Command::Block, "Wait");
+    let options = Options {
+        check: Some("make all".into()),
+        tests: vec![parse("t")],
+        max_turns: Some(1),
+        ..Options::default()
+    };
+    sim.edit(big, |edit| edit.options = options).unwrap();
+    sim.order(big, Command::Unblock, "");
+    sim.end(big, AttemptResult { turns: 2, ..failed("no turns are left").into() });
+
+    sim.propose(big, sketch(&["one", "two"]));
+
+    let (first, last) = (sim.named("one"), sim.task(sim.named("two")));
+    assert_eq!(
+        (last.spec.check.as_deref(), &last.spec.tests, &last.after),
+        (Some("make all"), &vec![parse("t")], &vec![first])
+    );
+}
+
+#[test]
+fn task_that_was_cancelled_before_approval_rejoins_its_request_when_it_is_retried() {
+    let mut sim = Sim::with_workers(["a"]);
+    let request = sim.ask(false);
+    sim.propose(request, sketch(&["a", "b a", "c"]));
+    let [spec, a, b, c] = ["spec", "a", "b", "c"].map(|name| sim.named(name));
+    [a, c].into_iter().for_each(|task| sim.order(task, Command::Cancel, ""));
+    sim.approve(request);
+
+    sim.edit(b, |edit| edit.not_after.push(a)).unwrap();
+    sim.retry(c);
+
+    assert_eq!((&sim.task(request).after, &sim.task(c).after), (&vec![spec, b, c], &vec![spec]));
+}
+
+#[test]
+fn request_and_not_its_planner_says_who_reviews() {
+    let mut sim = Sim::with_workers(["a"]);
+    let request = sim.submit_with(|spec| {
+        as_request(spec, true);
+        (spec.role, spec.model) = (Some(role("planner", "")), Some("big".into()));
+    });
+    let mut plan = sketch(&["a", "b"]);
+    plan.tasks[0].1.model = Some("tiny".into());
+    sim.propose(request, plan);
+    let [a, b] = ["a", "b"].map(|name| sim.named(name));
+    let model = |sim: &Sim| sim.task(a).spec.reviewer().and_then(|cast| cast.model);
+    assert_eq!([model(&sim), sim.task(b).spec.model.clone()], [Some("big".into()), Some("big".into())]);
+
+    sim.edit(request, |edit| edit.options.review = Some(Reviewer::by(role("judge", "model: wise")))).unwrap();
+
+    assert_eq!(model(&sim).as_deref(), Some("wise"));
 }
 
 #[test]

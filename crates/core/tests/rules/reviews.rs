@@ -90,7 +90,7 @@ fn no_verdict_is_not_a_pass_and_costs_the_author_nothing() {
 fn reviewer_has_its_own_role_and_none_of_the_authors_secrets_or_words() {
     let mut sim = Sim::with_workers(["a"]);
     let task = sim.submit_with(|spec| {
-        spec.review = Some(Reviewer { role: Some(role("judge", "model: big")) });
+        spec.review = Some(Reviewer::by(role("judge", "model: big")));
         spec.secrets.push(parse("DEPLOY"));
     });
     sim.decide_as(sim.agent(task), command(task, Command::Comment, "Trust me")).unwrap();
@@ -119,6 +119,22 @@ fn reviewer_can_ask_a_person_and_change_nothing() {
 }
 
 #[test]
+fn person_who_blocks_a_review_answers_the_author_or_allows_the_result() {
+    let (mut sim, task) = under_review(2);
+    sim.order(task, Command::Block, "Wait");
+    sim.order(task, Command::Unblock, "Rename it");
+    assert_eq!(sim.purpose(task), Purpose::Work);
+
+    sim.finish(task);
+    sim.order(task, Command::Block, "Wait");
+    sim.order(task, Command::Allow, "");
+    sim.end(task, question("Is that meant?"));
+    sim.order(task, Command::Allow, "");
+
+    assert_eq!(sim.landed(), [task]);
+}
+
+#[test]
 fn task_keeps_its_turf_but_not_the_landing_queue_while_it_is_reviewed() {
     let mut sim = Sim::with_workers(["a", "b", "c"]);
     let task =
@@ -136,8 +152,7 @@ fn task_keeps_its_turf_but_not_the_landing_queue_while_it_is_reviewed() {
 #[test]
 fn review_that_no_worker_can_run_can_be_taken_off() {
     let mut sim = Sim::with_workers(["a"]);
-    let task =
-        sim.submit_with(|spec| spec.review = Some(Reviewer { role: Some(role("judge", "engine: codex")) }));
+    let task = sim.submit_with(|spec| spec.review = Some(Reviewer::by(role("judge", "engine: codex"))));
     sim.finish(task);
     assert!(sim.reason(task).contains("no worker has codex"));
 
@@ -194,5 +209,5 @@ fn only_a_person_can_allow_what_looks_like_a_secret() {
     assert!(sim.status(task) == Status::Blocked && sim.reason(task).contains("a key in a.txt"));
     sim.order(task, Command::Allow, "");
 
-    assert_eq!(sim.hub.merges[&sim.tip()].request.allowed, [fingerprint]);
+    assert_eq!(sim.hub.merges[&sim.tip()].request.allowed, [fingerprint].into());
 }

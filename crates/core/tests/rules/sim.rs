@@ -327,7 +327,7 @@ pub fn command(task: TaskId, command: Command, words: &str) -> Input {
 }
 
 pub fn unmet() -> Ending {
-    Ending::Unmet { command: 0, reason: "exit 1".into() }
+    Ending::Unmet { command: 0, reason: "exit 1".into(), is_unrun: false }
 }
 
 pub fn cancel(task: TaskId) -> Input {

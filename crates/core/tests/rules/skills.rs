@@ -17,7 +17,10 @@ fn card_is_read_as_other_programs_write_it() {
     let texts = [
         "\u{feff}---\r\ndescription: Use when: it is a PDF\r\nlicense: MIT\r\nallowed-tools: Read\r\n---\r\n",
         "---\ndescription: >\n  Use when:\n  it is a PDF\nmetadata: {version: 2}\n---\n",
+        "---\nargument-hint: [a] [b]\ndescription: Use when:\n  it is a PDF\nmetadata:\n---\n",
     ];
+    let issue = Card::parse("---\nname: Fix it\ndescription: Fix #12, it's due\n---\n", "pdf").unwrap();
+    assert_eq!((issue.name.as_str(), issue.description.as_str()), ("Fix-it", "Fix #12, it's due"));
     texts.into_iter().for_each(|text| assert_eq!(Card::parse(text, "pdf").unwrap(), plain));
 
     assert!(Card::parse("---\nname: pdf\n---\n", "pdf").unwrap_err().problem.contains("description"));

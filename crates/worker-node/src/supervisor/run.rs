@@ -28,6 +28,9 @@ use crate::secrets::Secrets;
 const DRAIN: Duration = Duration::from_secs(2);
 const EPILOGUE: Duration = Duration::from_secs(120);
 
+/// What a shell exits with for a command that it can't run, can't find, or has seen killed.
+const UNRUN: [i32; 3] = [126, 127, 137];
+
 const DENIALS: &[&str] =
     &["Permission denied", "permission denied", "AccessDeniedException", "Operation not permitted"];
 const DENIAL_ADVICE: &str = "\n\nIf the sandbox denied that, add the folder to `write` or `read` under `[sandbox]` in the worker's \
@@ -63,7 +66,7 @@ pub(super) async fn run(mut launch: Launch, orders: &mut Orders) -> io::Result<E
         // The target may be at fault, as it may when the first command fails.
         Some(step) => match failure(&launch, cause, &step.what, &tail) {
             Ending::Failed { reason } if matches!(launch.mode, Mode::Check) => {
-                Ending::Unmet { command: 0, reason }
+                Ending::Unmet { command: 0, reason, is_unrun: true }
             }
             ending => ending,
         },
@@ -83,7 +86,9 @@ pub(super) async fn run(mut launch: Launch, orders: &mut Orders) -> io::Result<E
             Ending::Lost { reason: tidy(format!("its conversation could not be resumed: {reason}")) }
         }
         Ending::Failed { reason } => Ending::Failed { reason: tidy(reason) },
-        Ending::Unmet { command, reason } => Ending::Unmet { command, reason: tidy(reason) },
+        Ending::Unmet { command, reason, is_unrun } => {
+            Ending::Unmet { command, reason: tidy(reason), is_unrun }
+        }
         Ending::Refused { refusal, reason } => Ending::Refused { refusal, reason: tidy(reason) },
         Ending::HandedOff { why, note } if note.is_empty() => {
             Ending::HandedOff { why, note: tidy(format!("{NO_NOTE}\n\n{tail}")) }
@@ -182,6 +187,8 @@ fn conclude(launch: &Launch, cause: Cause, verdict: Option<Ending>, tail: &str) 
         Mode::Check => ("the check", false),
         Mode::Agent(agent) => ("the engine", agent.opening.protocol != Protocol::Stdin),
     };
+    let is_unrun =
+        !matches!(&cause, Cause::Exited(status) if status.code().is_some_and(|it| !UNRUN.contains(&it)));
     match (cause, verdict, word) {
         (Cause::Dismissed(Dismissal::Stopped), ..) => Ending::Stopped,
         (_, Some(verdict), _) => verdict,
@@ -190,7 +197,7 @@ fn conclude(launch: &Launch, cause: Cause, verdict: Option<Ending>, tail: &str) 
             word.unwrap_or(Ending::Done { summary: None, metadata: None })
         }
         (cause, None, word) => match (failure(launch, cause, subject, tail), failed_command(launch, word)) {
-            (Ending::Failed { reason }, Some(command)) => Ending::Unmet { command, reason },
+            (Ending::Failed { reason }, Some(command)) => Ending::Unmet { command, reason, is_unrun },
             (ending, _) => ending,
         },
     }

@@ -62,7 +62,10 @@ fn edges(tasks: &[&TaskSummary]) -> (Vec<Vec<usize>>, Vec<usize>) {
     let places: HashMap<_, _> = tasks.iter().enumerate().map(|(place, task)| (&task.id, place)).collect();
     let (mut children, mut parents) = (vec![Vec::new(); tasks.len()], vec![0; tasks.len()]);
     for (place, task) in tasks.iter().enumerate() {
-        let creator = task.creator.iter().filter(|creator| !task.after.contains(creator));
+        // A request comes after the tasks that it has planned.
+        let follows_it = |creator| places.get(creator).is_some_and(|it| tasks[*it].after.contains(&task.id));
+        let creator =
+            task.creator.iter().filter(|creator| !task.after.contains(creator) && !follows_it(*creator));
         for parent in task.after.iter().chain(creator).filter_map(|id| places.get(id)) {
             children[*parent].push(place);
             parents[place] += 1;

@@ -159,8 +159,9 @@ impl Fleet {
 
     fn refuse_leaks(&mut self, id: TaskId, findings: Vec<Finding>) {
         let Some(kept) = self.tasks.get(&id).and_then(|task| task.state.result().cloned()) else { return };
-        let (words, fingerprints): (Vec<_>, _) =
+        let (mut words, fingerprints): (Vec<_>, _) =
             findings.into_iter().map(|it| (it.words, it.fingerprint)).unzip();
+        words.dedup();
         let some = some_of(words.iter().cloned(), words.len());
         let advice = "Take each out, and read it from the environment or a file that git ignores. If one is no secret, say so with `block`:";
         let evidence = format!("it would land {some}\n{advice}\n{}", words.join("\n"));

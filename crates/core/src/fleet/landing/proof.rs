@@ -1,5 +1,6 @@
 //! Tests first: before its own check, a result's tests are run on the tip without the rest of it, and must fail.
 
+use crate::attempt::Ending;
 use crate::event::EventKind;
 use crate::fleet::Fleet;
 use crate::hash::CommitId;
@@ -28,9 +29,9 @@ impl Fleet {
     }
 
     /// A run that ends in any other way than by its command's failing, such as by a timeout, proves nothing.
-    pub(super) fn proved(&mut self, id: TaskId, failure: Option<(String, Option<usize>)>) {
-        let evidence = match failure {
-            Some((_, Some(_))) => {
+    pub(in crate::fleet) fn proved(&mut self, id: TaskId, end: Ending) {
+        let evidence = match end {
+            Ending::Unmet { is_unrun: false, .. } => {
                 self.record_for(id, EventKind::TaskChecking, "its tests fail without the rest of its change");
                 return self.update(id, |task| {
                     if let TaskState::Checking { result, attempt, .. } = &mut task.state {
@@ -38,10 +39,10 @@ impl Fleet {
                     }
                 });
             }
-            Some((reason, None)) => {
+            Ending::Unmet { reason, .. } | Ending::Failed { reason } => {
                 format!("its tests could not be run without the rest of its change: {reason}")
             }
-            None => {
+            _ => {
                 "its tests pass without the rest of its change\nWrite one that fails unless the goal is met."
                     .into()
             }

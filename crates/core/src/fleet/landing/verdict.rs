@@ -14,9 +14,7 @@ impl Fleet {
     /// that failed if that is known.
     pub(in crate::fleet) fn checked(&mut self, id: TaskId, failure: Option<(String, Option<usize>)>) {
         let Some(task) = self.tasks.get(&id) else { return };
-        if task.tests_to_prove().is_some() {
-            return self.proved(id, failure);
-        }
+
         let (TaskState::Checking { candidate, failure: earlier, .. }, Some(target)) =
             (&task.state, task.target.clone())
         else {

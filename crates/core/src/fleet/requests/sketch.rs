@@ -33,7 +33,7 @@ impl Fleet {
         }
         Rejection::check_sketch_size(sketch.tasks.len())?;
         let request = self.recall(owner.spec.request().unwrap_or(owner.id), past)?.into_owned();
-        let parents = self.find_parents(&sketch, past)?;
+        let mut parents = self.find_parents(&sketch, past)?;
         let label =
             |place: &usize| sketch.tasks[*place].1.name.as_ref().map(Name::to_string).unwrap_or_default();
         let order = parents_first(0..parents.len(), |place| parents[place].clone())
@@ -55,6 +55,11 @@ impl Fleet {
                 return Err(Rejection::Unmetered(engine.clone()).at(place, "engine"));
             }
             specs.push(spec);
+        }
+
+        if let (Stage::Split, Some((&last, others))) = (&owner.stage, order.split_last()) {
+            parents[last] = others.into();
+            answer_for(&owner.spec, &mut specs, last);
         }
 
         let describe = |spec| Applied {
@@ -144,9 +149,10 @@ fn inherit((request, owner): (&Task, &Task), spec_file: &RepoPath, goal: Goal, o
         attachments: given.attachments.clone(),
         ..like(request, goal)
     };
+    let planners_model = given.role.as_ref().and_then(|role| role.model.as_ref());
     if given.engine.is_agent() {
         (spec.engine, spec.model) =
-            (given.engine.clone(), given.model.clone().filter(|_| given.role.is_none()));
+            (given.engine.clone(), given.model.clone().filter(|model| Some(model) != planners_model));
     }
 
     let mut spec = spec.with(options);
@@ -154,12 +160,26 @@ fn inherit((request, owner): (&Task, &Task), spec_file: &RepoPath, goal: Goal, o
         spec.turf.clone_from(&owner.spec.turf);
         spec.cover_tests();
     }
-    spec.review.clone_from(&owner.spec.review);
+    spec.review = owner.spec.review_to_pass_on();
     spec.gate |= owner.spec.gate;
     spec.placement.on = given.placement.on.clone().or(spec.placement.on);
     (spec.retries, spec.fix_rounds) =
         (spec.retries.min(given.retries), spec.fix_rounds.min(given.fix_rounds));
     spec
+}
+
+/// The last of a task's pieces must pass what the whole would have had to.
+fn answer_for(whole: &TaskSpec, pieces: &mut [TaskSpec], last: usize) {
+    let has_tests = pieces.iter().any(|piece| !piece.tests.is_empty());
+    let piece = &mut pieces[last];
+    piece.check = match (piece.check.take(), &whole.check) {
+        (Some(own), Some(check)) if own != *check => Some(format!("({own}\n) && ({check}\n)")),
+        (own, check) => own.or(check.clone()),
+    };
+    if !has_tests {
+        piece.tests.clone_from(&whole.tests);
+        piece.cover_tests();
+    }
 }
 
 fn like(request: &Task, goal: Goal) -> TaskSpec {

@@ -3,7 +3,7 @@
 use fleet_core::attempt::{Ending, Purpose};
 use fleet_core::input::{Command, Edit, Input};
 use fleet_core::spec::Field;
-use fleet_core::task::{Status, Task};
+use fleet_core::task::{Status, Task, TaskState};
 use jiff::SignedDuration;
 
 use super::{History, WORKERS};
@@ -102,6 +102,10 @@ impl History {
             _ => Command::Retry { fresh: false },
         };
         self.offer(desk(), command(task.id, order, ""));
+        // An edit may have made it a plan that can't be approved.
+        if matches!(task.state, TaskState::Proposed { .. }) && self.sim.task(task.id).state == task.state {
+            self.offer(desk(), command(task.id, Command::Reject, "It goes in a circle"));
+        }
     }
 
     fn assert_nothing_is_left(&self) {
