@@ -14,7 +14,7 @@ fn scanner() -> Scanner {
         ("netrc", "machine host\npassword Hunter-Blue!"),
         ("PIN", "1234"),
     ];
-    Scanner::new(own.map(|(name, value)| (parse(name), value.into()))).unwrap()
+    Scanner::new(own.map(|(name, value)| (parse(name), value.into()))).expect("the patterns are few")
 }
 
 fn found(text: &str) -> Vec<String> {

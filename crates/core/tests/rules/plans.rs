@@ -250,3 +250,16 @@ fn changed_plan_cannot_give_an_unfinished_task_another_key() {
 
     assert!((place, key) == (0, "key") && words.contains("can't change"), "{words}");
 }
+
+#[test]
+fn plan_never_edits_a_task_elsewhere_that_has_taken_its_key() {
+    let mut sim = Sim::with_workers([]);
+    let mut keyed = Draft { key: Some("k".into()), ..draft("a", &[]) };
+    let other = sim.submit_draft(Draft { repo: None, ..keyed.clone() }).unwrap().id;
+    sim.apply(plan([keyed.clone()])).unwrap();
+
+    keyed.spec.check = Some("make test".into());
+    sim.apply(plan([keyed])).unwrap();
+
+    assert_eq!(sim.task(other).spec.check, None);
+}

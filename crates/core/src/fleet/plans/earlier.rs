@@ -59,7 +59,9 @@ impl Fleet {
         matching: &mut Matching,
     ) -> Result<(), Fault> {
         let entry = matching.entry(step);
-        let applied = match entry.and_then(|entry| Some((entry, self.tasks.get(&entry.task)?))) {
+                // Its key may have led to a task of another repository, which this plan's options weren't checked for.
+        let own = |entry: &Entry| self.tasks.get(&entry.task).filter(|task| task.target == step.target);
+        let applied = match entry.and_then(|entry| Some((entry, own(entry)?))) {
             Some((entry, task)) => self.match_unfinished(step, task, entry, matching)?,
             None => {
                 // One look is enough, as the whole plan has the same default.
