@@ -50,9 +50,8 @@ impl Fleet {
         match (self.leave_review(id), passes) {
             (Some(result), true) => self.pass_review(id, result),
             (Some(result), false) => {
-                let resume_from = result.merged();
                 let evidence = format!("its review failed: {}\n{}", headline(&text), text.trim());
-                self.object(id, Objection::Findings, &evidence, resume_from, result);
+                self.object(id, Objection::Findings, &evidence, result.merged(), result);
             }
             (None, _) => self.integrated(id, passes, &text),
         }

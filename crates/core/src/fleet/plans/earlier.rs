@@ -59,7 +59,7 @@ impl Fleet {
         matching: &mut Matching,
     ) -> Result<(), Fault> {
         let entry = matching.entry(step);
-                // Its key may have led to a task of another repository, which this plan's options weren't checked for.
+        // Its key may have led to a task of another repository, which this plan's options weren't checked for.
         let own = |entry: &Entry| self.tasks.get(&entry.task).filter(|task| task.target == step.target);
         let applied = match entry.and_then(|entry| Some((entry, own(entry)?))) {
             Some((entry, task)) => self.match_unfinished(step, task, entry, matching)?,
