@@ -121,6 +121,12 @@ impl Task {
         self.origin.map(|origin| origin.creator)
     }
 
+    /// That of a task which it makes or plans.
+    pub(crate) fn origin_below(&self) -> Origin {
+        let (root, depth) = self.origin.map_or((self.id, 1), |origin| (origin.root, origin.depth + 1));
+        Origin { creator: self.id, root, depth }
+    }
+
     /// All that it waits for, or has waited for.
     pub fn dependencies(&self) -> impl Iterator<Item = TaskId> {
         self.after.iter().chain(&self.awaits).copied()

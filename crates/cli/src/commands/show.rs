@@ -2,6 +2,8 @@
 
 mod plan;
 
+use std::collections::HashSet;
+
 use fleet_core::text::{amount, clip, headline, roughly};
 use fleet_git::REMOTE;
 use fleet_proto::attempt::Outcome;
@@ -41,11 +43,10 @@ pub(super) fn describe(detail: &TaskDetail) -> String {
         [Cell::new(DIM, "submitted"), Cell::plain(submitted)],
     ];
 
-    let is_shown = |child: &TaskSummary| {
-        let planned = detail.plan.iter().filter_map(|it| it.task.as_ref());
-        planned.chain(&detail.parents).any(|it| it.id == child.id)
-    };
-    let children: Vec<_> = detail.children.iter().filter(|child| !is_shown(child)).cloned().collect();
+    let proposed = detail.plan.iter().filter_map(|it| it.task.as_ref());
+    let shown: HashSet<_> = proposed.chain(&detail.parents).map(|task| &task.id).collect();
+    let children: Vec<_> =
+        detail.children.iter().filter(|child| !shown.contains(&child.id)).cloned().collect();
     let [spec, graph, planned] = plan::sections(&detail.plan);
     let sections = [
         Some(table("", facts.into_iter().chain(settings(detail, &task)))),
@@ -90,6 +91,10 @@ fn settings(detail: &TaskDetail, task: &TaskSummary) -> impl Iterator<Item = [Ce
         ("key", detail.key().into()),
         ("subtask of", task.creator().into()),
     ];
+    those_set(settings)
+}
+
+fn those_set(settings: impl IntoIterator<Item = (&'static str, String)>) -> impl Iterator<Item = [Cell; 2]> {
     let set = settings.into_iter().filter(|(_, value)| !value.is_empty());
     set.map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)])
 }

@@ -45,7 +45,7 @@ impl Api {
         dossier.persona = self.text(task.cast().role.as_ref().map(|role| &role.persona)).await?;
         dossier.purpose = self.text(task.spec.purpose.as_ref()).await?;
         let terms = move |fleet: &Fleet| {
-            let tip = task.target.as_ref().and_then(|target| Some((target.repo, fleet.tip(target)?)));
+            let tip = tip_of(fleet, &task);
             let trunk = task.repo().and_then(|id| Some((id, fleet.tip(&fleet.repo(id)?.trunk_target())?)));
             let secrets = fleet.secrets_for(&task, task.stage.purpose());
             ((fleet.checks(&task), fleet.turf(&task).into_paths(), secrets), tip, trunk)
@@ -107,6 +107,10 @@ impl Api {
         let history = self.archive.read(move |history| track_record(history, repo)).await?;
         Ok(Landscape { roles, records, history })
     }
+}
+
+pub(super) fn tip_of(fleet: &Fleet, task: &Task) -> Place {
+    task.target.as_ref().and_then(|target| Some((target.repo, fleet.tip(target)?)))
 }
 
 fn track_record(history: History, repo: RepoId) -> Result<Vec<(Task, Vec<Attempt>)>, Error> {

@@ -1,6 +1,6 @@
 //! Turns the options of a request into the core's types: names parsed, roles looked up and long text set aside.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -29,13 +29,20 @@ use crate::Error;
 pub(super) struct Intake<'a> {
     api: &'a Api,
     roles: HashMap<(Option<Name>, String), Arc<Role>>,
+    absent_roles: HashSet<(Option<Name>, &'static str)>,
     long_texts: HashMap<Digest, String>,
     attachments: Vec<Digest>,
 }
 
 impl<'a> Intake<'a> {
     pub(super) fn new(api: &'a Api) -> Self {
-        Self { api, roles: HashMap::new(), long_texts: HashMap::new(), attachments: Vec::new() }
+        Self {
+            api,
+            roles: HashMap::new(),
+            absent_roles: HashSet::new(),
+            long_texts: HashMap::new(),
+            attachments: Vec::new(),
+        }
     }
 
     pub(super) async fn draft(
@@ -80,13 +87,11 @@ impl<'a> Intake<'a> {
             None => None,
         };
         let review = match &request.review_by {
-            Some(name) => Some(name.clone()),
-            None if request.review => self.usual_role("reviewer", &repo.map(Name::to_string)).await?,
+            Some(name) => Some(Reviewer::by(under("review_by", self.role(repo, name).await)?)),
+            None if request.review => {
+                Some(self.usual_role(repo, "reviewer").await?.map(Reviewer::by).unwrap_or_default())
+            }
             None => None,
-        };
-        let review = match review {
-            Some(name) => Some(Reviewer::by(under("review_by", self.role(repo, &name).await)?)),
-            None => request.review.then(Reviewer::default),
         };
         let attachments: Vec<Artifact> =
             under("attach", request.attachments.iter().map(transfer::parse).collect())?;
@@ -126,15 +131,22 @@ impl<'a> Intake<'a> {
         })
     }
 
-    /// The name, if there is such a role.
+    /// One that is used where it exists.
     pub(super) async fn usual_role(
         &mut self,
-        name: &str,
-        repo: &Option<String>,
-    ) -> Result<Option<String>, Error> {
-        match self.role(parse_one(repo)?.as_ref(), name).await {
-            Err(Error::Rejected(Rejection::Unknown { kind: Kind::Role, .. })) => Ok(None),
-            found => found.map(|_| Some(name.into())),
+        repo: Option<&Name>,
+        name: &'static str,
+    ) -> Result<Option<Arc<Role>>, Error> {
+        let key = (repo.cloned(), name);
+        if self.absent_roles.contains(&key) {
+            return Ok(None);
+        }
+        match self.role(repo, name).await {
+            Err(Error::Rejected(Rejection::Unknown { kind: Kind::Role, .. })) => {
+                self.absent_roles.insert(key);
+                Ok(None)
+            }
+            found => found.map(Some),
         }
     }
 
@@ -171,7 +183,7 @@ pub(super) fn parse_one<T: FromStr<Err = Malformed>>(text: &Option<String>) -> R
 
 /// In order, and each once.
 pub(super) fn parse_all<T: FromStr<Err = Malformed>>(texts: &[String]) -> Result<Vec<T>, Malformed> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     texts.iter().filter(|text| seen.insert(*text)).map(|text| text.parse()).collect()
 }
 

@@ -16,7 +16,8 @@ use fleet_link::trace::descend;
 use fleet_proto as pb;
 use tracing::info_span;
 
-use super::intake::Intake;
+use super::briefs::tip_of;
+use super::intake::{Intake, parse_one};
 use super::sessions::Session;
 use super::{Api, submit, view};
 use crate::Error;
@@ -33,7 +34,8 @@ impl Api {
         let (mut intake, mut task) = (Intake::new(self), request.task.unwrap_or_default());
         task.review = true;
         if task.role.is_none() {
-            task.role = intake.usual_role("planner", &task.repo).await?;
+            let planner = intake.usual_role(parse_one(&task.repo)?.as_ref(), "planner").await?;
+            task.role = planner.map(|role| role.id.name.to_string());
         }
 
         let has_turf = !task.turf.is_empty();
@@ -52,9 +54,10 @@ impl Api {
         session: Session,
         request: pb::PlanRequest,
     ) -> Result<pb::PlanReply, Error> {
-        let (mut intake, repo) = (Intake::new(self), session.repo.as_ref().map(ToString::to_string));
+        let mut intake = Intake::new(self);
         Rejection::check_sketch_size(request.tasks.len())?;
-        let usual = intake.usual_role("implementer", &repo).await?;
+        let usual = intake.usual_role(session.repo.as_ref(), "implementer").await?;
+        let usual = usual.map(|role| role.id.name.to_string());
 
         let mut tasks = Vec::new();
         for (place, mut task) in request.tasks.into_iter().enumerate() {
@@ -85,9 +88,7 @@ impl Api {
     }
 
     async fn last_spec(&self, task: TaskId) -> Result<u32, Error> {
-        let place = move |fleet: &Fleet| {
-            fleet.task(task)?.target.as_ref().and_then(|it| Some((it.repo, fleet.tip(it)?)))
-        };
+        let place = move |fleet: &Fleet| tip_of(fleet, fleet.task(task)?);
         let Some((repo, tip)) = self.state.read(place).await? else { return Ok(0) };
         let files = self.hub.repository(repo).files(tip, SPECS).await?;
         Ok(files.iter().filter_map(|file| spec_number(file.name())).max().unwrap_or_default())

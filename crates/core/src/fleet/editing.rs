@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Fleet;
 use super::submission::{Fault, distinct};
 use crate::attempt::Purpose;
-use crate::decision::Change;
+
 use crate::event::EventKind;
 use crate::id::TaskId;
 use crate::input::Edit;
@@ -86,9 +86,7 @@ impl Fleet {
         self.record_for(id, EventKind::TaskEdited, changes.join(", "));
 
         if changes.contains(&"after") {
-            self.link(id, &after, &before.awaits, past);
-            self.save(Change::LinksRemoved(id));
-            self.save(Change::links(&Task { after: after.clone(), ..before.clone() }));
+            self.relink(&Task { after: after.clone(), ..before.clone() }, past);
         }
         let (known, is_unreviewed): (HashSet<_>, _) = (before.after.iter().collect(), spec.review.is_none());
         self.update(id, |task| {

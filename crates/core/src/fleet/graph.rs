@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::hash::Hash;
 
 use super::Fleet;
+use crate::decision::Change;
 use crate::event::EventKind;
 use crate::id::TaskId;
 use crate::past::Past;
@@ -129,6 +130,20 @@ impl Fleet {
             self.graph.connect(id, parent.id);
             self.graph.halted.insert(parent.id, parent);
         }
+    }
+
+    /// Gives a task other parents. Its state is the caller's business.
+    pub(super) fn set_parents(&mut self, id: TaskId, after: Vec<TaskId>, past: &dyn Past) {
+        let Some(task) = self.tasks.get(&id).map(|task| Task { after, ..task.clone() }) else { return };
+        self.relink(&task, past);
+        self.update(id, |own| own.after = task.after);
+    }
+
+    /// Brings the graph and the store's links in step with the parents that the task is about to have.
+    pub(super) fn relink(&mut self, task: &Task, past: &dyn Past) {
+        self.link(task.id, &task.after, &task.awaits, past);
+        self.save(Change::LinksRemoved(task.id));
+        self.save(Change::links(task));
     }
 
     /// Releases whatever waited only for a task that has just ended. A child needs its parent to be done.

@@ -4,7 +4,7 @@ mod proposals;
 mod sketch;
 
 use super::Fleet;
-use crate::actor::Actor;
+
 use crate::attempt::Attempt;
 use crate::event::EventKind;
 use crate::id::TaskId;
@@ -44,11 +44,7 @@ impl Fleet {
 
     /// The review of the whole has planned tasks in place of a verdict.
     pub(super) fn amended(&mut self, attempt: &Attempt, finding: &str, past: &dyn Past) {
-        let id = attempt.task;
-        self.acting_as(Actor::Agent { task: id, attempt: attempt.id }, |fleet| {
-            fleet.say(id, MessageKind::Finding, finding);
-            fleet.record_for(id, EventKind::ReviewFailed, headline(finding));
-        });
+        self.note_verdict(attempt, false, finding);
         self.planned(attempt, None, past);
     }
 

@@ -37,15 +37,7 @@ impl Fleet {
     pub(super) fn reviewed(&mut self, attempt: &Attempt, ending: Ending, detail: &str) {
         let id = attempt.task;
         let Ending::Verdict { passes, text } = ending else { return self.lacks_verdict(id, detail) };
-        let (kind, event) = match passes {
-            true => (MessageKind::Remark, EventKind::ReviewPassed),
-            false => (MessageKind::Finding, EventKind::ReviewFailed),
-        };
-        self.acting_as(Actor::Agent { task: id, attempt: attempt.id }, |fleet| {
-            fleet.say(id, kind, &text);
-            fleet.record_for(id, event, headline(&text));
-        });
-
+        self.note_verdict(attempt, passes, &text);
         self.tasks.entry(id).and_modify(|task| task.spent.reviews = 0);
         match (self.leave_review(id), passes) {
             (Some(result), true) => self.pass_review(id, result),
@@ -55,6 +47,17 @@ impl Fleet {
             }
             (None, _) => self.integrated(id, passes, &text),
         }
+    }
+
+    pub(super) fn note_verdict(&mut self, attempt: &Attempt, passes: bool, text: &str) {
+        let (kind, event) = match passes {
+            true => (MessageKind::Remark, EventKind::ReviewPassed),
+            false => (MessageKind::Finding, EventKind::ReviewFailed),
+        };
+        self.acting_as(Actor::Agent { task: attempt.task, attempt: attempt.id }, |fleet| {
+            fleet.say(attempt.task, kind, text);
+            fleet.record_for(attempt.task, event, headline(text));
+        });
     }
 
     /// Returns the result that was under review, unless this is a request. The task's next state is the caller's business.

@@ -124,6 +124,10 @@ impl ReadyQueue {
     }
 
     pub(super) fn remove(&mut self, task: &Task) {
+        if task.state != TaskState::Ready {
+            return;
+        }
+
         let demand = Demand::of(task, Purpose::Work);
         if let Some(group) = self.groups.get_mut(&demand)
             && group.remove(&Rank::of(task))

@@ -33,7 +33,7 @@ impl Fleet {
         if creator.spec.request().is_some() {
             return Err(Rejection::NotAllowed("not make subtasks if its task was planned"));
         }
-        let (root, depth) = creator.origin.map_or((creator.id, 1), |origin| (origin.root, origin.depth + 1));
+        let origin @ Origin { root, depth, .. } = creator.origin_below();
         let mut tree = past.tree(root).unwrap_or_else(|| Tree::new(root));
         if let Some(held) = tree.held {
             return Err(Rejection::TreeFull { held });
@@ -61,7 +61,7 @@ impl Fleet {
         let warning = tree.held.map(|_| HELD.into()).or(excess.clone()).or_else(|| self.warning(&spec));
         self.decision.applied.push(Applied { warning, ..Applied::new(id, Fate::Created, after.clone()) });
 
-        let (seq, origin) = (self.next_seq(), Some(Origin { creator: creator.id, root, depth }));
+        let (seq, origin) = (self.next_seq(), Some(origin));
         let task = self.new_task(id, seq, spec, creator.target.clone());
         self.add_task(Task { after, origin, trace: creator.trace.clone(), ..task }, past);
         if tree.held.is_some() {

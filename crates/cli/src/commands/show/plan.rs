@@ -4,12 +4,12 @@ use fleet_core::text::{clip, roughly};
 use fleet_proto::{ProposedTask, TaskSummary};
 use jiff::SignedDuration;
 
+use super::{TEXT_SHOWN, those_set};
 use crate::commands::graph;
 use crate::output::{BOLD, Cell, DIM, indent, paint, safe, section, table, title};
 
 /// `--json` has the rest.
 const SPEC_SHOWN: usize = 20_000;
-const GOAL_SHOWN: usize = 2000;
 
 pub(super) fn sections(plan: &[ProposedTask]) -> [Option<String>; 3] {
     let summaries: Vec<&TaskSummary> = plan.iter().filter_map(|it| it.task.as_ref()).collect();
@@ -41,11 +41,11 @@ fn task(proposed: &ProposedTask) -> String {
         ("time limit", limit.unwrap_or_default()),
         ("is given", proposed.grants.join(", ")),
     ];
-    let set = settings.into_iter().filter(|(_, value)| !value.is_empty());
+
     format!(
         "  {}\n{}{}",
         paint(BOLD, safe(proposed.task.as_ref().map_or("", title))),
-        indent(&indent(&clip(&proposed.goal, GOAL_SHOWN))),
-        table("    ", set.map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)])),
+        indent(&indent(&clip(&proposed.goal, TEXT_SHOWN))),
+        table("    ", those_set(settings)),
     )
 }

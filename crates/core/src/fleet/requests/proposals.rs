@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::decision::Change;
 use crate::event::EventKind;
 use crate::fleet::Fleet;
 use crate::fleet::submission::distinct;
@@ -16,12 +15,11 @@ use crate::past::Past;
 use crate::proposal::Proposal;
 use crate::rejection::Rejection;
 use crate::stage::{Kind, Stage};
-use crate::task::{Origin, Task, TaskState};
+use crate::task::{Task, TaskState};
 
 impl Fleet {
     pub(super) fn propose(&mut self, owner: &Task, attempt: AttemptId, proposal: Proposal, past: &dyn Past) {
-        let (root, depth) = owner.origin.map_or((owner.id, 1), |origin| (origin.root, origin.depth + 1));
-        let origin = Some(Origin { creator: owner.id, root, depth });
+        let origin = Some(owner.origin_below());
         let doubt = proposal.excess.or_else(|| self.doubt_about_plan(owner, proposal.tasks.len()));
 
         let mut tasks: Vec<TaskId> = Vec::new();
@@ -146,13 +144,5 @@ impl Fleet {
         for task in tasks.iter().rev().filter_map(|id| self.tasks.get(id).cloned()).collect::<Vec<_>>() {
             self.call_off(&task, "its plan was rejected");
         }
-    }
-
-    fn set_parents(&mut self, id: TaskId, after: Vec<TaskId>, past: &dyn Past) {
-        let Some(task) = self.tasks.get(&id).map(|task| Task { after, ..task.clone() }) else { return };
-        self.link(id, &task.after, &task.awaits, past);
-        self.save(Change::LinksRemoved(id));
-        self.save(Change::links(&task));
-        self.update(id, |own| own.after = task.after);
     }
 }
