@@ -11,12 +11,14 @@ use tonic_prost_build::Builder;
 
 /// The messages that commands print.
 const PRINTED: &[&str] = &[
+    "AddChannelReply",
     "AddRoleReply",
     "Applied",
     "ApplyReply",
     "Artifact",
     "Attempt",
     "Brief",
+    "Channel",
     "Concern",
     "DebugKey",
     "Deliveries",
@@ -27,10 +29,12 @@ const PRINTED: &[&str] = &[
     "Explanation",
     "FleetStatus",
     "GcReply",
+    "Guest",
     "InviteReply",
     "Landing",
     "Lens",
     "Message",
+    "Notice",
     "Operator",
     "PairDeviceReply",
     "ProposedTask",
@@ -39,6 +43,7 @@ const PRINTED: &[&str] = &[
     "Role",
     "SayReply",
     "Session",
+    "SignInLinks",
     "Skill",
     "SkillFile",
     "SubmitReply",
@@ -54,6 +59,7 @@ const PRINTED: &[&str] = &[
 
 /// The fields whose own fields are printed in their place.
 const FLATTENED: &[&str] = &[
+    ".fleet.v1.AddChannelReply.channel",
     ".fleet.v1.Applied.task",
     ".fleet.v1.Explanation.task",
     ".fleet.v1.ProposedTask.task",
@@ -68,8 +74,10 @@ const WORDS: &[&str] = &[
     "Applied.Fate",
     "Attempt.Outcome",
     "Attempt.Purpose",
+    "Channel.Kind",
     "Delivery.State",
     "Device.State",
+    "Notice.Kind",
     "TaskState",
     "Worker.State",
 ];

@@ -1,9 +1,11 @@
 //! Fleet's gRPC API, generated from the `.proto` files of `fleet.v1`.
 
 mod json;
+mod reading;
 
 pub use generated::*;
 pub use json::{from_timestamp, to_timestamp};
+pub use reading::{PatchLine, Tone, parents_among};
 
 #[allow(clippy::all, clippy::wildcard_imports, unused_qualifications, reason = "generated code")]
 mod generated {
@@ -24,9 +26,7 @@ pub const CURSOR_KEY: &str = "fleet-cursor";
 pub const PLACE_KEY: &str = "fleet-place";
 /// The header in which a session shows its ticket.
 pub const TICKET_KEY: &str = "fleet-ticket";
-
-impl TaskState {
-    pub fn is_finished(self) -> bool {
-        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
-    }
-}
+/// The header in which an operator's call says that it is a [`Guest`]'s.
+pub const GUEST_KEY: &str = "fleet-guest-bin";
+/// The header in which the web board and the gateway name themselves.
+pub const SURFACE_KEY: &str = "fleet-surface";

@@ -63,7 +63,7 @@ async fn so_does_the_controller() {
         (fleet.submit(goal(2 << 20)).await.err(), "the goal is over the limit of 1 MiB"),
         (fleet.submit(goal(300 << 20)).await.err(), "the limit is: 67108864 bytes"),
         (
-            fleet.comment(TellRequest { task, text: "x".repeat(2 << 20) }).await.err(),
+            fleet.comment(TellRequest { task, text: "x".repeat(2 << 20), seen: None }).await.err(),
             "over the limit of 1 MiB",
         ),
         (

@@ -9,6 +9,7 @@ mod processes;
 
 use std::fmt;
 use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -48,7 +49,22 @@ pub fn equip_with_claude(machine: &Machine, host: &Host, script: Vec<Step>) -> M
 }
 
 pub fn serve(host: &Host, script: Vec<Step>) -> Model {
-    Model::serve(host.run(|| std::net::TcpListener::bind("127.0.0.1:0")).expect("cannot listen"), script)
+    Model::serve(listener(Some(host.clone())), script)
+}
+
+/// On a free port of that host's loopback, or else of this machine's.
+pub fn listener(host: Option<Host>) -> TcpListener {
+    let bind = || TcpListener::bind("127.0.0.1:0").expect("cannot listen");
+    host.map_or_else(bind, |host| host.run(bind))
+}
+
+/// A script that asks once, and writes the file `made` when it has been answered.
+pub fn asking(question: &str, made: &str) -> String {
+    let question = shlex::try_quote(question).expect("cannot quote");
+    format!(
+        "fleet agent context | grep -q '^## answer' || exec fleet agent block {question}\nprintf %s {} >made",
+        shlex::try_quote(made).expect("cannot quote")
+    )
 }
 
 /// A fleet of one machine, `home`, with no way out and these agents, each with a model of its own.
@@ -98,6 +114,8 @@ pub trait Operator {
     /// Waits until the task's log has `words`, and returns the log.
     fn logged(&self, task: &str, words: &str) -> String;
     fn outcome(&self, arguments: &[&str]) -> Outcome;
+    /// The same, with this on its standard input.
+    fn given(&self, input: &str, arguments: &[&str]) -> Outcome;
 }
 
 impl Operator for Machine {
@@ -128,6 +146,12 @@ impl Operator for Machine {
 
     fn outcome(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.fleet(arguments), self)
+    }
+
+    fn given(&self, input: &str, arguments: &[&str]) -> Outcome {
+        let file = self.folder().join("input");
+        write(&file, input);
+        Outcome::of(self.fleet(arguments).stdin(std::fs::File::open(file).expect("no input")), self)
     }
 }
 

@@ -24,6 +24,8 @@ mod lens;
 mod list;
 mod login;
 mod logs;
+mod mcp;
+mod notify;
 mod observer;
 mod operators;
 mod remote_helper;
@@ -39,10 +41,12 @@ mod skill;
 mod status;
 mod tell;
 mod timeline;
+mod top;
 mod up;
 mod usage;
 mod wait;
 mod watch;
+mod web;
 mod why;
 mod worker;
 
@@ -112,6 +116,15 @@ pub(crate) enum Command {
     Edit(Box<edit::Args>),
     /// Show the machines, what each is doing, the phones and what needs you
     Status,
+    /// Watch and steer the machines, the tasks and every session, live
+    Top,
+    /// Print a link that signs a browser in to the web board
+    Web(web::Args),
+    /// Get notices in Telegram, where you can also steer, or by webhook
+    #[command(subcommand)]
+    Notify(notify::Command),
+    /// Serve tools over standard input and output, for an outside agent to conduct the fleet with
+    Mcp(mcp::Args),
     /// List tasks
     List(list::Args),
     /// Draw which tasks come after which
@@ -222,6 +235,10 @@ impl Command {
             Self::Operator(command) => operators::run(command, json).await?,
             Self::Repo(command) => repo::run(command, json).await?,
             Self::Status => status::run(json).await?,
+            Self::Top => top::run().await?,
+            Self::Web(args) => web::run(args, json).await?,
+            Self::Notify(command) => notify::run(command, json).await?,
+            Self::Mcp(args) => mcp::run(args).await?,
             Self::List(args) => list::run(args, json).await?,
             Self::Show(args) => show::run(args, json).await?,
             Self::Logs(args) => logs::run(args, json).await?,

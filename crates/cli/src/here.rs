@@ -29,19 +29,21 @@ impl Here {
 
     /// The repository of a task that names none.
     pub(crate) fn default_repo(&self) -> Result<Option<String>, Failure> {
-        match (&self.checkout, &self.name) {
-            (Some(checkout), None) => {
-                let message =
-                    format!("{} has not been added to the fleet", checkout.repository().path().display());
-                let hint = "add it with `fleet repo add .`, or pass --repo or --no-repo";
-                return Err(Failure::new(message).hint(hint).exit(Exit::Usage));
-            }
-            (None, _) => warn(
+        if self.checkout.is_none() {
+            warn(
                 "this is not a repository, so the task gets an empty folder and lands nothing (see --repo, --no-repo)",
-            ),
-            (Some(_), Some(_)) => {}
+            );
         }
-        Ok(self.name.clone())
+        self.added_name()
+    }
+
+    /// It is an error to be in a repository that the fleet doesn't have.
+    pub(crate) fn added_name(&self) -> Result<Option<String>, Failure> {
+        let (Some(checkout), None) = (&self.checkout, &self.name) else { return Ok(self.name.clone()) };
+        let message = format!("{} has not been added to the fleet", checkout.repository().path().display());
+        Err(Failure::new(message)
+            .hint("add it with `fleet repo add .`, or pass --repo or --no-repo")
+            .exit(Exit::Usage))
     }
 
     /// Has the hub merge the checkout's new commits on trunk, so that agents see them.

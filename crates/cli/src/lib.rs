@@ -5,6 +5,7 @@ mod failure;
 mod help;
 mod here;
 mod machine;
+mod mcp;
 mod operator;
 mod options;
 mod output;
@@ -13,6 +14,7 @@ mod plan;
 mod progress;
 mod push;
 mod read;
+mod rights;
 mod telemetry;
 
 use std::os::unix::process::CommandExt;

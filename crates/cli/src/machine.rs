@@ -39,6 +39,7 @@ pub(crate) struct NodeArgs {
 pub(crate) struct Remembered {
     pub(crate) listen: Option<SocketAddr>,
     pub(crate) bus_port: Option<u16>,
+    pub(crate) web_port: Option<u16>,
     pub(crate) advertise: Option<String>,
     slots: Option<u32>,
     labels: BTreeMap<String, String>,

@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use fleet_core::text::roughly;
-use fleet_proto as pb;
+pub(crate) use fleet_core::text::safe;
+use fleet_proto::Tone;
 use jiff::Timestamp;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -22,12 +23,6 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default();
 
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
-}
-
-/// Keeps line breaks and tabs, and drops escape sequences and every other control character.
-pub(crate) fn safe(text: &str) -> String {
-    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
-    pieces.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 
 pub(crate) fn print(text: impl Display) -> io::Result<()> {
@@ -84,11 +79,6 @@ pub(crate) fn age(time: Option<Timestamp>) -> String {
     time.map(|time| roughly(Timestamp::now().duration_since(time))).unwrap_or_default()
 }
 
-/// The task's name, or else its goal's first line.
-pub(crate) fn title(task: &pb::TaskSummary) -> &str {
-    task.name.as_ref().unwrap_or(&task.title)
-}
-
 pub(crate) struct Cell(String, Style);
 
 impl Cell {
@@ -102,15 +92,14 @@ impl Cell {
 
     /// A state of anything, in the colour of its meaning.
     pub(crate) fn state(state: impl Display) -> Self {
-        let word = state.to_string();
-        let style = match word.as_str() {
-            "online" | "done" | "succeeded" | "installed" => GOOD,
-            "running" | "checking" | "landing" | "installing" => BUSY,
-            "blocked" | "review" | "draining" | "unauthorised" | "pending" | "lost" => WAITING,
-            "failed" | "offline" => BAD,
-            _ => DIM,
+        let style = match Tone::of(&state) {
+            Tone::Good => GOOD,
+            Tone::Busy => BUSY,
+            Tone::Waiting => WAITING,
+            Tone::Bad => BAD,
+            Tone::Quiet => DIM,
         };
-        Self(word, style)
+        Self(state.to_string(), style)
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod access;
 mod backups;
+mod board;
 mod briefs;
 mod changes;
+mod channels;
 mod chores;
 mod commands;
 mod connections;
@@ -13,10 +15,12 @@ mod export;
 mod feed;
 mod follow;
 mod gc;
+mod guests;
 mod installs;
 mod intake;
 mod lists;
 mod machines;
+mod notices;
 mod observers;
 mod repos;
 mod requests;
@@ -24,6 +28,7 @@ mod roles;
 mod routes;
 mod secrets;
 mod sessions;
+mod sign_ins;
 mod skills;
 mod status;
 mod streams;
@@ -36,7 +41,7 @@ mod wait;
 
 use std::convert::Infallible;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,6 +55,7 @@ use fleet_proto::fleet_server::FleetServer;
 use fleet_proto::hub_server::HubServer;
 use fleet_proto::membership_server::MembershipServer;
 use fleet_proto::sessions_server::SessionsServer;
+use fleet_proto::surfaces_server::SurfacesServer;
 use fleet_proto::uploads_server::UploadsServer;
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
@@ -63,6 +69,7 @@ use crate::Error;
 use crate::authority::Authority;
 use crate::blobs::Blobs;
 use crate::bus::Logins;
+use crate::channels::Channels;
 use crate::errands::Errands;
 use crate::hub::Hub;
 use crate::logs::Logs;
@@ -86,6 +93,7 @@ pub(crate) struct Api {
     pub(crate) blobs: Blobs,
     pub(crate) logs: Logs,
     pub(crate) vault: Vault,
+    pub(crate) channels: Channels,
     pub(crate) authority: Arc<Authority>,
     /// Set if the bus is an existing cluster.
     pub(crate) logins: Option<Logins>,
@@ -95,6 +103,8 @@ pub(crate) struct Api {
     pub(crate) failures: Debts<IpAddr>,
     pub(crate) address: Address,
     pub(crate) listen: IpAddr,
+    /// Where the web board listens.
+    pub(crate) web: SocketAddr,
     /// Whoever holds it is alone in deleting blobs, or knows that none is deleted.
     pub(crate) clean_up: Arc<Mutex<()>>,
     pub(crate) exporting: Mutex<()>,
@@ -125,6 +135,9 @@ pub(crate) async fn serve(
         .add_service(MembershipServer::new(routes.clone()))
         .add_service(SessionsServer::new(routes.clone()))
         .add_service(FleetServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize))
+        .add_service(
+            SurfacesServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize),
+        )
         .add_service(HubServer::new(routes.clone()).max_decoding_message_size(LARGEST_PART))
         .add_service(UploadsServer::new(routes).max_decoding_message_size(LARGEST_PART))
         .add_service(reflection().build_v1().map_err(io::Error::other)?)

@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use fleet_core::Malformed;
+use fleet_core::guest::Right;
 use fleet_core::member::MemberRole;
+use fleet_core::name::Name;
 use fleet_core::rejection::Rejection;
 use fleet_core::written::BadFile;
 use fleet_link::client;
@@ -43,6 +45,10 @@ pub enum Error {
     Lapsed(jiff::civil::Date),
     #[error("the {0} role may not make this call")]
     WrongRole(MemberRole),
+    #[error("the guest {name} {}", right.map_or("may not make this call".into(), |it| format!("lacks the right `{it}`")))]
+    NotForGuest { name: Name, right: Option<Right> },
+    #[error("the notice has not arrived: {0}")]
+    Undelivered(String),
     #[error("the controller has no such call")]
     NoSuchCall,
     #[error("one caller may have {0} calls under way at once")]
@@ -60,7 +66,7 @@ pub enum Error {
     #[error("the command that reloads the NATS cluster failed: {0}")]
     Reload(String),
     #[error(
-        "only the controller's own machine may take a backup, since that has the secrets and the authority's key"
+        "only the controller's own machine may make a call that gives out secrets, such as to take a backup"
     )]
     NotOwner,
     #[error("that file can't be restored: {0}")]
@@ -112,10 +118,14 @@ impl Error {
                 _ => Code::FailedPrecondition,
             },
             Self::Malformed(_) | Self::BadRequest(_) | Self::BadFile { .. } => Code::InvalidArgument,
-            Self::Conflict(_) | Self::Phone(_) | Self::NoExportRemote => Code::FailedPrecondition,
+            Self::Conflict(_) | Self::Phone(_) | Self::Undelivered(_) | Self::NoExportRemote => {
+                Code::FailedPrecondition
+            }
             Self::NoDebugKey => Code::NotFound,
             Self::NoTicket | Self::NoCertificate | Self::Removed | Self::Lapsed(_) => Code::Unauthenticated,
-            Self::NotYours | Self::NotOwner | Self::WrongRole(_) => Code::PermissionDenied,
+            Self::NotYours | Self::NotOwner | Self::WrongRole(_) | Self::NotForGuest { .. } => {
+                Code::PermissionDenied
+            }
             Self::NoSuchCall => Code::Unimplemented,
             Self::TooManyCalls(_) | Self::TooManyFailures => Code::ResourceExhausted,
             Self::Io(error) | Self::Git(fleet_git::Error::Io(error))
@@ -145,6 +155,10 @@ impl Error {
             }
             Self::Removed | Self::Lapsed(_) => "enrol it again with a new invitation",
             Self::NotOwner => "run it there, as in `ssh HOME-SERVER fleet backup - >FILE`",
+            Self::NotForGuest { .. } => "ask a person to do it",
+            Self::Undelivered(_) => {
+                "`fleet notify add` with the same name replaces the channel, and loses no notice"
+            }
             Self::BadBackup(_) => {
                 "name a file that `fleet backup` wrote, or one from the folder of regular backups"
             }

@@ -54,5 +54,5 @@ fn certify(
     let (id, key) = (random_id(), new_key()?);
     let certificate = authority.certify(id, role, key.public_key_raw())?;
     credentials.save(&authority.pem, &certificate.pem(), &key.serialize_pem())?;
-    Ok(Member { id, name, role, founder: true })
+    Ok(Member { id, name, role, founder: true, guest: None })
 }

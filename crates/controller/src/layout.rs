@@ -33,6 +33,10 @@ impl Layout {
         self.0.join("secrets")
     }
 
+    pub(crate) fn channels(&self) -> PathBuf {
+        self.0.join("channels")
+    }
+
     pub(crate) fn authority_key(&self) -> PathBuf {
         self.0.join("authority-key.pem")
     }

@@ -5,6 +5,7 @@ mod authority;
 mod backup;
 mod blobs;
 mod bus;
+mod channels;
 mod errands;
 mod error;
 mod founders;
@@ -21,6 +22,7 @@ mod store;
 mod traces;
 mod vault;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,6 +44,7 @@ pub use crate::backup::{Restored, restore};
 use crate::blobs::Blobs;
 pub use crate::bus::Program as NatsProgram;
 use crate::bus::{Bus, ClusterServers, Logins, OwnServer, Server};
+use crate::channels::Channels;
 pub use crate::error::Error;
 use crate::hub::Hub;
 use crate::layout::Layout;
@@ -58,6 +61,8 @@ pub const GIT_VERSION: (u32, u32) = (2, 38);
 #[derive(Debug)]
 pub struct Options {
     pub ports: Ports,
+    /// Where the web board listens, for the links that sign in to it.
+    pub web: SocketAddr,
     /// The host that invitations list first.
     pub advertise: Option<String>,
     /// What to call this machine's own node. Unset keeps its name, or takes the host's.
@@ -87,7 +92,7 @@ impl Controller {
             Some(cluster) => Nats::Cluster(cluster),
             None => Nats::Own(NatsProgram::find_or_fetch(home, config).await?),
         };
-        let Options { ports, advertise, name } = options;
+        let Options { ports, web, advertise, name } = options;
         let (address, own_address) = (ports.public_address(advertise)?, ports.own_address());
 
         let layout = Layout::of(home);
@@ -127,12 +132,14 @@ impl Controller {
             blobs: Blobs::open(layout.blobs())?,
             logs: Logs::open(layout.logs())?,
             vault,
+            channels: Channels::open(layout.channels())?,
             authority,
             logins,
             metrics,
             address: address.clone(),
             on_bus: bus.admitted(),
             listen,
+            web,
             errands: Default::default(),
             failures: Default::default(),
             clean_up: Default::default(),

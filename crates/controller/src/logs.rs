@@ -4,11 +4,12 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use fleet_core::attempt::Attempt;
 use fleet_core::id::AttemptId;
 use fleet_core::limits;
 use fleet_core::rejection::Rejection;
 use fleet_link::{disk, transfer};
-use tokio::sync::watch;
+use tokio::sync::broadcast;
 
 use crate::Error;
 use crate::error::blocking;
@@ -16,13 +17,25 @@ use crate::room;
 
 pub(crate) struct Logs {
     folder: PathBuf,
-    growth: watch::Sender<()>,
+    growth: broadcast::Sender<AttemptId>,
+}
+
+/// Tells of the logs that have grown since it was taken.
+pub(crate) struct Growth(broadcast::Receiver<AttemptId>);
+
+impl Growth {
+    /// Returns when the log of one of these has grown, or may have.
+    pub(crate) async fn of(&mut self, attempts: &[Attempt]) {
+        while self.0.recv().await.is_ok_and(|grown| attempts.iter().all(|it| it.id != grown)) {}
+        // The reader is about to look, which covers all that is still queued.
+        self.0 = self.0.resubscribe();
+    }
 }
 
 impl Logs {
     pub(crate) fn open(folder: PathBuf) -> Result<Self, Error> {
         fs_err::create_dir_all(&folder)?;
-        Ok(Self { folder, growth: watch::Sender::new(()) })
+        Ok(Self { folder, growth: broadcast::Sender::new(256) })
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -33,9 +46,12 @@ impl Logs {
         self.folder.join(format!("{attempt}.log"))
     }
 
-    /// Wakes whenever any log grows.
-    pub(crate) fn growth(&self) -> watch::Receiver<()> {
-        self.growth.subscribe()
+    pub(crate) fn growth(&self) -> Growth {
+        Growth(self.growth.subscribe())
+    }
+
+    pub(crate) fn length(&self, attempt: AttemptId) -> u64 {
+        disk::usage(&self.path(attempt))
     }
 
     /// Writes `data` unless that would leave a gap, and returns the log's length. Repeats change nothing.
@@ -61,7 +77,7 @@ impl Logs {
             }
             Ok(file.metadata()?.len())
         });
-        length.await.inspect(|_| self.growth.send_replace(()))
+        length.await.inspect(|_| _ = self.growth.send(attempt))
     }
 
     /// The next piece of a log, which is empty at its present end.

@@ -49,6 +49,7 @@ pub(crate) struct Outbox {
 pub(crate) struct State {
     jobs: mpsc::Sender<Job>,
     commits: watch::Receiver<()>,
+    stirrings: watch::Receiver<()>,
     roster: watch::Receiver<Roster>,
 }
 
@@ -63,6 +64,7 @@ impl State {
         let (orders_in, orders) = mpsc::channel(QUEUE);
         let (effects_in, effects) = mpsc::channel(QUEUE);
         let (commits_in, commits) = watch::channel(());
+        let (stirrings_in, stirrings) = watch::channel(());
         let (roster_in, roster) = watch::channel(roster_of(&fleet));
 
         let owner = Owner {
@@ -72,10 +74,11 @@ impl State {
             orders: orders_in,
             effects: effects_in,
             commits: commits_in,
+            stirrings: stirrings_in,
             roster: roster_in,
         };
         parts.spawn_blocking(move || owner.run(inbox));
-        (Self { jobs, commits, roster }, Outbox { orders, effects })
+        (Self { jobs, commits, stirrings, roster }, Outbox { orders, effects })
     }
 
     /// Returns once the input is committed.
@@ -155,9 +158,12 @@ impl State {
 
     /// Take this before looking, so that no commit falls between the look and the wait.
     pub(crate) fn commits(&self) -> Commits {
-        let mut commits = self.commits.clone();
-        commits.mark_unchanged();
-        Commits(commits)
+        Commits::after_now(&self.commits)
+    }
+
+    /// The same, with the progress of sessions and transfers, which no commit holds.
+    pub(crate) fn stirrings(&self) -> Commits {
+        Commits::after_now(&self.stirrings)
     }
 
     pub(crate) fn roster(&self) -> watch::Receiver<Roster> {
@@ -168,6 +174,12 @@ impl State {
 pub(crate) struct Commits(watch::Receiver<()>);
 
 impl Commits {
+    fn after_now(signal: &watch::Receiver<()>) -> Self {
+        let mut signal = signal.clone();
+        signal.mark_unchanged();
+        Self(signal)
+    }
+
     pub(crate) async fn next(&mut self) -> Result<(), Error> {
         self.0.changed().await.map_err(|_| Error::Stopping)
     }
@@ -180,6 +192,7 @@ struct Owner {
     orders: mpsc::Sender<(MemberId, ToNode)>,
     effects: mpsc::Sender<Effect>,
     commits: watch::Sender<()>,
+    stirrings: watch::Sender<()>,
     roster: watch::Sender<Roster>,
 }
 
@@ -222,9 +235,14 @@ impl Owner {
         if changes.any(|change| matches!(change, Change::Member(_) | Change::MemberRemoved(_))) {
             self.roster.send_replace(roster_of(&self.fleet));
         }
-        if decisions.any(|decision| !decision.changes.is_empty() || !decision.events.is_empty()) {
+        let is_commit =
+            decisions.clone().any(|decision| !decision.changes.is_empty() || !decision.events.is_empty());
+        if is_commit {
             self.commits.send_replace(());
             self.metrics.count_commit(took);
+        }
+        if is_commit || decisions.any(|decision| decision.has_progress) {
+            self.stirrings.send_replace(());
         }
     }
 

@@ -13,8 +13,10 @@ pub enum Actor {
     /// The rules themselves.
     #[default]
     Fleet,
-    /// A person, by the name of the machine that they command from.
+    /// A person, by the name of the machine or the surface that they command from.
     Operator(Name),
+    /// An outside agent.
+    Guest(Name),
     Worker(Name),
     /// A session.
     Agent {
@@ -28,6 +30,7 @@ impl fmt::Display for Actor {
         match self {
             Self::Fleet => write!(f, "fleet"),
             Self::Operator(name) => write!(f, "operator:{name}"),
+            Self::Guest(name) => write!(f, "guest:{name}"),
             Self::Worker(name) => write!(f, "worker:{name}"),
             Self::Agent { task, .. } => write!(f, "agent:{task}"),
         }

@@ -10,7 +10,7 @@ mod review;
 use std::fmt::Display;
 
 pub use self::history::quote;
-pub use self::plan::Landscape;
+pub use self::plan::{Exchange, Landscape};
 pub use self::review::Diff;
 use crate::attempt::Attempt;
 use crate::delivery::Launch;
@@ -50,6 +50,8 @@ pub struct Dossier {
     pub subtasks: Vec<Task>,
     pub attempts: Vec<Attempt>,
     pub thread: Vec<Message>,
+    /// Oldest first.
+    pub exchanges: Vec<Exchange>,
     pub diff: Diff,
     pub landscape: Landscape,
     /// Each with what called for it, and its text.
@@ -83,6 +85,7 @@ impl Dossier {
             subtasks: Vec::new(),
             attempts: Vec::new(),
             thread: Vec::new(),
+            exchanges: Vec::new(),
             diff: Diff::default(),
             landscape: Landscape::default(),
             lenses: Vec::new(),

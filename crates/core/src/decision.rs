@@ -29,6 +29,8 @@ pub struct Decision {
     pub effects: Vec<Effect>,
     /// The answer to a submission: what became of each task, in the order given.
     pub applied: Vec<Applied>,
+    /// A session or a transfer has got further. That is not stored, but those who watch will want to see it.
+    pub has_progress: bool,
 }
 
 /// A record to write whole, or to delete.

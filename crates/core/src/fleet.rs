@@ -31,6 +31,7 @@ mod rights;
 mod roles;
 mod schedule;
 mod setbacks;
+mod sign_ins;
 mod skills;
 mod snapshot;
 mod steering;
@@ -161,7 +162,9 @@ impl Fleet {
             }
             Input::Plan(sketch) => self.take_sketch(sketch, past)?,
             Input::Edit { task, edit } => self.edit(task, *edit, past)?,
-            Input::Command { task, command, words } => self.command(task, command, &words, past)?,
+            Input::Command { task, command, words, seen } => {
+                self.command(task, command, &words, seen, past)?
+            }
             Input::AddRole(role) => self.add_role(role),
             Input::RemoveRole { name } => self.remove_role(&name)?,
             Input::AddSkill(skill) => self.add_skill(skill)?,
@@ -172,13 +175,17 @@ impl Fleet {
                 self.record(if is_set { EventKind::SecretSet } else { EventKind::SecretRemoved }, &name, "")
             }
             Input::Hold { worker, is_held, reason } => self.hold(worker, is_held, &reason)?,
-            Input::Invite { secret, role, ttl } => self.invite(secret, role, ttl),
+            Input::Invite { secret, role, ttl, guest } => self.invite(secret, role, ttl, guest),
             Input::Enrol { secret, member, rename } => self.enrol(secret, member, rename)?,
             Input::Found { member } => self.found(member, past)?,
             Input::RemoveWorker { name } => self.remove_worker(&name, past)?,
             Input::RemoveOperator { name } => self.remove_operator(&name, past)?,
             Input::AddObserver { id, name } => self.add_observer(id, name)?,
             Input::RemoveObserver { name } => self.remove_observer(&name, past)?,
+            Input::OfferLink(link) => self.offer_link(link),
+            Input::SignIn { link, browser } => self.follow_link(link, browser)?,
+            Input::SignOut(browser) => self.sign_out(browser),
+            Input::Channel { name, news } => self.record(news.into(), &name, ""),
             Input::Restored { taken } => self.come_back(taken)?,
             Input::Chore { chore, result } => self.note_chore(chore, result),
             Input::DropChore(chore) => self.drop_chore(chore),

@@ -11,6 +11,8 @@ use crate::attempt::Artifact;
 use crate::delivery::Launch;
 use crate::device::Device;
 use crate::errand::{Action, Errand};
+use crate::event::EventKind;
+use crate::guest::Guest;
 use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, DeliveryId, MemberId, TaskId};
 use crate::lens::Lens;
@@ -49,6 +51,8 @@ pub enum Input {
         task: TaskId,
         command: Command,
         words: String,
+        /// When the task entered the state that its sender was looking at. If it has left that, nothing is done.
+        seen: Option<Timestamp>,
     },
 
     /// In place of any role of the same name.
@@ -87,6 +91,7 @@ pub enum Input {
         secret: Digest,
         role: MemberRole,
         ttl: SignedDuration,
+        guest: Option<Guest>,
     },
     /// `rename` lets a taken name give way to a numbered one.
     Enrol {
@@ -110,6 +115,19 @@ pub enum Input {
     },
     RemoveObserver {
         name: Name,
+    },
+
+    OfferLink(Digest),
+    SignIn {
+        link: Digest,
+        browser: Digest,
+    },
+    /// One browser, or else all.
+    SignOut(Option<Digest>),
+    /// Only for the record: a channel for notices has secrets, so the core holds none.
+    Channel {
+        name: Name,
+        news: ChannelNews,
     },
 
     /// The first input of a new epoch, whose state is from a backup.
@@ -226,6 +244,25 @@ pub enum Command {
         fresh: bool,
     },
     Cancel,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChannelNews {
+    Added,
+    Paired,
+    Tested,
+    Removed,
+}
+
+impl From<ChannelNews> for EventKind {
+    fn from(news: ChannelNews) -> Self {
+        match news {
+            ChannelNews::Added => Self::ChannelAdded,
+            ChannelNews::Paired => Self::ChannelPaired,
+            ChannelNews::Tested => Self::ChannelTested,
+            ChannelNews::Removed => Self::ChannelRemoved,
+        }
+    }
 }
 
 /// What is cleared is cleared first.

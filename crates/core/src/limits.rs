@@ -86,6 +86,12 @@ pub const TICK: std::time::Duration = std::time::Duration::from_millis(500);
 pub const OFFLINE_AFTER: SignedDuration = SignedDuration::from_secs(6);
 pub const REASSIGN_AFTER: SignedDuration = SignedDuration::from_secs(60);
 
+/// Of a link that signs a browser in, and of that sign-in.
+pub const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
+pub const SIGN_IN_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// How many earlier requests a planner is told of.
+pub const EXCHANGES: usize = 10;
+
 pub const CERTIFICATE_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
 /// A certificate is renewed once it has less than this left.
 pub const RENEW_WITHIN: SignedDuration = SignedDuration::from_hours(60 * 24);

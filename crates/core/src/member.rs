@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
+use crate::guest::Guest;
 use crate::hash::Digest;
 use crate::id::{MemberId, RepoId};
 use crate::name::Name;
@@ -18,6 +19,9 @@ pub struct Member {
 
     /// Whether it lives in the controller's own folder.
     pub founder: bool,
+    /// Set on an operator that is an outside agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guest: Option<Guest>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -37,6 +41,9 @@ pub struct Invitation {
     pub role: MemberRole,
     pub expires: Timestamp,
     pub spent: bool,
+    /// Whoever takes it up is this guest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guest: Option<Guest>,
 }
 
 /// One start of a node.

@@ -30,7 +30,7 @@ use crate::text::Text;
 use crate::trace::Trace;
 
 /// Of these messages and of the API. Raised by any change that an older peer would misread.
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 9;
 
 /// What a machine that the controller doesn't know is told.
 pub const NO_MEMBER: &str = "this machine has been removed from the fleet";

@@ -22,7 +22,7 @@ pub enum Kind {
     Skill,
     Lens,
     Secret,
-
+    Channel,
     Option,
 }
 
@@ -64,6 +64,10 @@ pub enum Rejection {
     AppliedElsewhere(Name),
     #[error("the task has a newer result than that")]
     NewerResult,
+    #[error("the task has moved on since then, and its state is now {0}")]
+    MovedOn(Status),
+    #[error("that link has been used, or has expired")]
+    LinkVoid,
     #[error("the task's thread is full")]
     ThreadFull,
     #[error("this session has ended, or has been told to stop")]
@@ -214,6 +218,8 @@ impl Rejection {
             Self::KeyChanged(_) => "put the key back as it was, or cancel the task first".into(),
             Self::AppliedElsewhere(repo) => format!("pass --repo {repo}, or --again to make new tasks"),
             Self::NewerResult => "look at it again with `fleet checkout`".into(),
+            Self::MovedOn(_) => "look at it again".into(),
+            Self::LinkVoid => "get a new one with `fleet web`".into(),
             Self::ThreadFull => "commit the bulk to the repository, or start a new task".into(),
             Self::SessionOver => "end your turn".into(),
             Self::NotAllowed(_) => "leave a comment, or ask a person with `block`".into(),
@@ -279,6 +285,7 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Skill => "List skills with `fleet skill list`.",
         Kind::Lens => "List lenses with `fleet lens list`.",
         Kind::Secret => "Add it with `fleet secret set`.",
+        Kind::Channel => "List channels with `fleet notify list`.",
         Kind::Option => "`fleet edit --help` lists those that can be cleared.",
         Kind::Engine => "`fleet worker list` shows each machine's engines.",
     }

@@ -66,6 +66,9 @@ pub struct TaskSpec {
     pub secrets: Vec<Name>,
     /// The task whose conversation it carries on.
     pub continues: Option<TaskId>,
+    /// For a request, the task that it follows up. Its planner is told of that, and doesn't wait for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follows: Option<TaskId>,
     pub review: Option<Reviewer>,
     /// Where its new tests are, which must fail without the rest of its change.
     #[serde(default)]
@@ -162,6 +165,7 @@ impl TaskSpec {
             max_turns: None,
             secrets: Vec::new(),
             continues: None,
+            follows: None,
             review: None,
             tests: Vec::new(),
             kind: Kind::Plain,

@@ -27,6 +27,27 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
 }
 
+/// Keeps line breaks and tabs, and drops escape sequences and every other control character.
+pub fn safe(text: &str) -> String {
+    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
+    pieces.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+/// For a line that is being reviewed, in which nothing may hide: a control character, or one that reorders text, is spelled out.
+pub fn reveal(line: &str) -> String {
+    let hides = |c: char| {
+        (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    line.chars().fold(String::with_capacity(line.len()), |mut shown, c| {
+        if hides(c) {
+            shown.extend(c.escape_debug())
+        } else {
+            shown.push(c)
+        }
+        shown
+    })
+}
+
 /// The first line that says anything, short enough for a table or a commit's subject.
 pub fn headline(text: &str) -> String {
     let is_blank = |c: char| c.is_whitespace() || c.is_control();

@@ -1,5 +1,8 @@
 //! What a member's certificate says, and renewing it.
 
+use std::convert::Infallible;
+use std::time::Duration;
+
 use fleet_core::id::MemberId;
 use fleet_core::limits;
 use fleet_proto::Certificate;
@@ -43,6 +46,16 @@ pub async fn keep_fresh(identity: &Identity) -> Result<(), Error> {
         return Ok(());
     }
     renew(identity).await.or_else(|error| if left.is_positive() { Ok(()) } else { Err(error) })
+}
+
+/// For a client that never ends. A failure is left for the next day to mend.
+pub async fn stay_fresh(identity: &Identity) -> Infallible {
+    loop {
+        if let Err(error) = keep_fresh(identity).await {
+            tracing::warn!(%error, "the operator's certificate could not be renewed");
+        }
+        tokio::time::sleep(Duration::from_hours(24)).await;
+    }
 }
 
 /// It shows no certificate in the handshake, where an expired one would be refused. The key stays the same, so a reply that is

@@ -9,17 +9,22 @@ use fleet_core::protocol;
 use fleet_proto::fleet_client::FleetClient;
 use fleet_proto::hub_client::HubClient;
 use fleet_proto::membership_client::MembershipClient;
+use fleet_proto::surfaces_client::SurfacesClient;
 use fleet_proto::uploads_client::UploadsClient;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper_util::rt::TokioIo;
+use prost::Message;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
+use tonic::metadata::MetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint, Uri};
-use tonic::{Code, Status};
+use tonic::{Code, Request, Status};
 
 use crate::identity::{CONTROLLER_NAME, Identity, host_and_port};
 use crate::ticket::{Sessions, Ticket};
@@ -38,14 +43,40 @@ const HEAD_START: Duration = Duration::from_millis(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
-pub struct Client(Channel);
+pub struct Client(Channel, Voice);
+
+/// In whose name an operator's calls are made.
+#[derive(Debug, Clone)]
+pub enum Voice {
+    Own,
+    Guest(fleet_proto::Guest),
+    /// A person's, through the web board or a chat.
+    Surface(&'static str),
+}
+
+impl Interceptor for Voice {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        let headers = request.metadata_mut();
+        match self {
+            Self::Own => {}
+            Self::Guest(guest) => {
+                _ = headers
+                    .insert_bin(fleet_proto::GUEST_KEY, MetadataValue::from_bytes(&guest.encode_to_vec()))
+            }
+            Self::Surface(name) => {
+                _ = headers.insert(fleet_proto::SURFACE_KEY, MetadataValue::from_static(name))
+            }
+        }
+        Ok(request)
+    }
+}
 
 impl Client {
     pub fn new(identity: &Identity) -> Result<Self, Error> {
         let (address, credentials) = (&identity.membership.controller, identity.credentials.clone());
         tls::member(&credentials)?;
         let tls = Box::new(move || tls::member(&credentials));
-        Ok(Self(channel(Dialler { tls, hosts: address.hosts.clone(), port: address.port })))
+        Ok(Self(channel(Dialler { tls, hosts: address.hosts.clone(), port: address.port }), Voice::Own))
     }
 
     /// The same, after renewing the certificate if that is due.
@@ -54,8 +85,17 @@ impl Client {
         Self::new(identity)
     }
 
-    pub fn fleet(&self) -> FleetClient<Channel> {
-        FleetClient::new(self.0.clone()).max_decoding_message_size(usize::MAX)
+    /// It shares the connection.
+    pub fn speaking(&self, voice: Voice) -> Self {
+        Self(self.0.clone(), voice)
+    }
+
+    pub fn surfaces(&self) -> SurfacesClient<InterceptedService<Channel, Voice>> {
+        SurfacesClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn fleet(&self) -> FleetClient<InterceptedService<Channel, Voice>> {
+        FleetClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
     }
 
     pub fn hub(&self) -> HubClient<Channel> {
@@ -93,6 +133,15 @@ pub fn outage(status: &Status) -> String {
 pub fn hint(status: &Status) -> Option<String> {
     let bytes = status.metadata().get_bin(fleet_proto::HINT_KEY)?.to_bytes().ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A refusal and its advice, or an outage, in words for a person.
+pub fn explain_call(status: &Status) -> String {
+    match hint(status) {
+        _ if is_unreachable(status) => outage(status),
+        Some(hint) => format!("{}; {hint}", status.message()),
+        None => status.message().into(),
+    }
 }
 
 pub(crate) fn channel(dialler: Dialler) -> Channel {

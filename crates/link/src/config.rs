@@ -11,6 +11,7 @@ use fleet_core::usage::Budget;
 use fleet_core::written::{one_or_many, period, word};
 use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer};
+use tonic::transport::Uri;
 
 use crate::home::Home;
 use crate::identity::host_and_port;
@@ -44,6 +45,7 @@ pub struct Config {
     pub nats_server: Option<PathBuf>,
     /// On the controller, an existing cluster to use in place of a server of its own.
     pub nats: Option<NatsConfig>,
+    pub web: WebConfig,
     pub backup: BackupConfig,
     pub export: Option<ExportConfig>,
     /// Variables that sessions get besides the allow-listed ones.
@@ -74,6 +76,28 @@ fn servers<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> 
     let servers = listed.iter().flat_map(|text| text.split(',')).map(parse).collect::<Result<Vec<_>, _>>();
     let some = |servers: Vec<_>| if servers.is_empty() { Err("name a server".into()) } else { Ok(servers) };
     servers.and_then(some).map_err(serde::de::Error::custom)
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebConfig {
+    /// The names at which a proxy serves the board over HTTPS, each `HOST` or `HOST:PORT`.
+    #[serde(deserialize_with = "hosts")]
+    pub host: Vec<String>,
+}
+
+/// As a browser states it, from that, a URL, or a name as `tailscale status` prints it.
+fn hosts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let parse = |text: &String| {
+        let uri = text.trim().to_lowercase().parse::<Uri>().ok()?;
+        let host = uri.host()?.trim_end_matches('.');
+        let is_bare = matches!(uri.path(), "" | "/") && !host.contains('*');
+        let port = uri.port_u16().filter(|port| *port != 443).map(|port| format!(":{port}"));
+        is_bare.then(|| format!("{host}{}", port.unwrap_or_default()))
+    };
+    let refuse =
+        |text| serde::de::Error::custom(format!("{text:?} is not a host's name, like home.example.ts.net"));
+    one_or_many(from)?.iter().map(|text| parse(text).ok_or_else(|| refuse(text.clone()))).collect()
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

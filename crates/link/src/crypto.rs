@@ -56,6 +56,11 @@ pub fn random<const N: usize>() -> [u8; N] {
     ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has a random source").expose()
 }
 
+/// 128 bits, in hex.
+pub fn random_secret() -> String {
+    hex::encode(random::<16>())
+}
+
 pub fn random_id<const KIND: char>() -> Id<KIND> {
     Id::from_random(u64::from_ne_bytes(random()))
 }

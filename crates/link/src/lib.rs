@@ -16,6 +16,7 @@ pub mod ticket;
 pub mod tls;
 pub mod token;
 pub mod trace;
+pub mod transcript;
 pub mod transfer;
 
 pub use error::Error;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use fleet_core::Malformed;
 use fleet_core::attempt::Artifact;
 use fleet_core::hash::Digest;
-use fleet_proto::{BlobPart, BlobRequest};
+use fleet_proto::{BlobPart, BlobRequest, DiffRequest};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -34,6 +34,17 @@ pub fn upload<M>(header: M, source: impl AsyncRead, part: fn(Bytes) -> M) -> imp
 /// The bytes of a stream of parts.
 pub fn reader<M>(parts: Streaming<M>, data: impl FnMut(M) -> Bytes) -> impl AsyncBufRead + Unpin {
     StreamReader::new(parts.map_ok(data).map_err(io::Error::other))
+}
+
+/// The start of a task's patch, as text, and whether that is all of it.
+pub async fn patch(client: &Client, request: DiffRequest, most: usize) -> Result<(String, bool), Status> {
+    let (mut chunks, mut patch) = (client.fleet().diff(request).await?.into_inner(), Vec::new());
+    while patch.len() <= most
+        && let Some(chunk) = chunks.message().await?
+    {
+        patch.extend(chunk.data);
+    }
+    Ok((String::from_utf8_lossy(&patch[..patch.len().min(most)]).into(), patch.len() <= most))
 }
 
 pub fn describe(artifact: &Artifact) -> fleet_proto::Artifact {

@@ -70,7 +70,8 @@ impl Agent {
         })
     }
 
-    fn variables(self, model: &Model) -> Vec<(&'static str, String)> {
+    /// What points it at the model, for a test that runs it by itself.
+    pub fn variables(self, model: &Model) -> Vec<(&'static str, String)> {
         let url = model.url();
         let pairs: &[_] = match self {
             Self::Claude => return model.claude_env(),

@@ -6,9 +6,11 @@
 
 mod agent;
 pub mod apk;
+mod browser;
 mod collector;
 mod command;
 mod disk;
+mod inbox;
 mod kernel;
 mod machine;
 mod model;
@@ -18,17 +20,23 @@ mod oauth;
 pub mod phone;
 mod server;
 pub mod skip;
+mod telegram;
+mod terminal;
 mod tools;
 mod wait;
 
 pub use agent::Agent;
+pub use browser::Browser;
 pub use collector::Collector;
 pub use disk::Disk;
+pub use inbox::{Inbox, Post};
 pub use machine::Machine;
 pub use model::{Model, Step};
 pub use need::{Need, in_ci};
 pub use network::{Host, Network};
 pub use oauth::OAuth;
 pub use phone::{Install, Phone};
+pub use telegram::{Person, Telegram};
+pub use terminal::Terminal;
 pub use tools::Tool;
 pub use wait::eventually;

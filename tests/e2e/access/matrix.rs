@@ -18,26 +18,35 @@ use tonic_prost::ProstCodec;
 use crate::support::outsider::{Outsider, soon};
 use crate::support::{Checkout, Gate, Operator, machine, pair, text, write};
 
+const FOR_GUESTS: &str = "Status WatchBoard Watch Submit Ask Show Why Context Diff Graph List Logs Wait \
+    Comment Say HandOff Block Unblock Retry Cancel GetUsage ListRoles Timeline";
+
 /// `mini` runs a session, `attic` is another node, and `gone` and `lost` are a node and an operator that were removed.
+/// `laptop` is an operator besides the controller's own, and `guest` an outside agent with the usual rights.
 struct Cast {
     home: Machine,
     mini: Machine,
     attic: Machine,
     gone: Machine,
     lost: Machine,
+    laptop: Machine,
+    guest: Machine,
     gate: Gate,
     task: Value,
 }
 
 impl Cast {
     fn new() -> Self {
-        let ((home, mini), [mut attic, mut gone, lost]) = (pair(), [(); 3].map(|()| machine()));
+        let ((home, mini), [mut attic, mut gone, lost, laptop, guest]) =
+            (pair(), [(); 5].map(|()| machine()));
         attic.join(&home, &["--name", "attic"]);
         gone.join(&home, &["--name", "gone"]);
         home.run(&["worker", "remove", "gone"]);
         lost.run(&["login", &home.run(&["invite", "--operator"])]);
         home.run(&["operator", "remove", text(&home.json(&["operator", "list"])[1]["name"])]);
 
+        laptop.run(&["login", &home.run(&["invite", "--operator"])]);
+        guest.run(&["login", &home.run(&["invite", "--guest", "hermes"])]);
         home.run(&["observer", "add", "board", "board"]);
 
         Checkout::added(&home, &[], &[]);
@@ -46,7 +55,7 @@ impl Cast {
         let script = format!("echo started; {}", gate.pass());
         let id = home.script(&script, &["--repo", "app", "--on", "mini", "--attach", "notes"]);
         home.logged(&id, "started");
-        Self { task: home.show(&id), home, mini, attic, gone, lost, gate }
+        Self { task: home.show(&id), home, mini, attic, gone, lost, laptop, guest, gate }
     }
 
     fn attempt(&self) -> &str {
@@ -71,6 +80,8 @@ impl Cast {
             ("removed-node", Outsider::of(&self.gone, "node"), None),
             ("removed-operator", Outsider::of(&self.lost, "operator"), None),
             ("observer", observer, None),
+            ("guest", Outsider::of(&self.guest, "operator"), None),
+            ("other-operator", Outsider::of(&self.laptop, "operator"), None),
             ("operator", Outsider::of(&self.home, "operator"), None),
         ]
     }
@@ -114,14 +125,20 @@ async fn every_rpc_is_open_to_just_those_that_it_is_for() {
     for (caller, outsider, ticket) in cast.callers() {
         let channel = outsider.channel();
         for path in &rpcs {
-            let is_meant = match path.split('/').nth(1).unwrap() {
+            let (service, method) = path[1..].split_once('/').unwrap();
+            let is_meant = match service {
                 "fleet.v1.Enrolment" => true,
+                _ if caller == "guest" => {
+                    path == "/fleet.v1.Hub/Ping"
+                        || (service == "fleet.v1.Fleet" && FOR_GUESTS.split(' ').any(|it| it == method))
+                }
                 "fleet.v1.Sessions" => caller == "session",
                 "fleet.v1.Uploads" => ["node", "other-node"].contains(&caller),
                 "fleet.v1.Hub" | "fleet.v1.Membership" | "grpc.health.v1.Health" => {
-                    ["node", "other-node", "operator"].contains(&caller)
+                    ["node", "other-node", "operator", "other-operator"].contains(&caller)
                 }
-                _ => caller == "operator",
+                _ if service == "fleet.v1.Surfaces" || method == "Backup" => caller == "operator",
+                _ => ["operator", "other-operator"].contains(&caller),
             };
             let answer = call(channel.clone(), path, ticket.as_deref()).await;
             let is_turned_away = answer.as_ref().is_err_and(|status| match status.code() {

@@ -14,7 +14,7 @@ use super::{graph, wait};
 use crate::failure::{Exit, Failure};
 use crate::here::Here;
 use crate::operator;
-use crate::output::{Cell, DIM, count, note, print_as, safe, title, warn};
+use crate::output::{Cell, DIM, count, note, print_as, safe, warn};
 use crate::plan::{Plan, PlanFile, Planned};
 use crate::telemetry::Telemetry;
 
@@ -111,7 +111,7 @@ fn changes(applied: &Applied) -> String {
 fn name_overlaps(reply: &ApplyReply) {
     let overlapping: Vec<_> = planned(reply).filter(|(_, applied)| !applied.overlaps.is_empty()).collect();
     for (task, applied) in overlapping.iter().take(WARNINGS_SHOWN) {
-        let (task, others) = (title(task), applied.overlaps.join(", "));
+        let (task, others) = (task.label(), applied.overlaps.join(", "));
         note(safe(&format!(
             "The turf of {task} overlaps with that of {others}, so they won't run together."
         )));
@@ -128,7 +128,7 @@ fn conclude(reply: &ApplyReply, dry_run: bool) {
         let warning =
             if applied.fate() == Fate::Dropped { Some(dropped) } else { applied.warning.as_deref() };
         if let (Some(warning), Some(task)) = (warning, &applied.task) {
-            warnings.entry(warning).or_default().push(title(task).into());
+            warnings.entry(warning).or_default().push(task.label().into());
         }
     }
     for (warning, tasks) in warnings.iter().take(WARNINGS_SHOWN) {

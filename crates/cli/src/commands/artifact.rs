@@ -1,6 +1,5 @@
 //! `fleet artifact`
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +7,7 @@ use fleet_core::name::closest;
 use fleet_core::text::size;
 use fleet_link::client::Client;
 use fleet_link::transfer;
-use fleet_proto::{Artifact, TaskDetail, TaskRequest};
+use fleet_proto::{Artifact, TaskRequest};
 
 use crate::failure::Failure;
 use crate::output::{Cell, DIM, note, print_as, safe, table};
@@ -36,17 +35,11 @@ pub(crate) enum Command {
 pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
     let (Command::List { task } | Command::Get { task, .. }) = &command;
     let client = operator::connect().await?;
-    let files = newest(&client.fleet().show(TaskRequest { task: task.clone() }).await?.into_inner());
+    let files = client.fleet().show(TaskRequest { task: task.clone() }).await?.get_ref().artifacts();
     match command {
         Command::List { .. } => Ok(print_as(json, &files, |files| rows("", files))?),
         Command::Get { name, output, .. } => get(&client, find(&files, &name)?, output).await,
     }
-}
-
-/// Of each name, the one that came last.
-pub(super) fn newest(detail: &TaskDetail) -> Vec<Artifact> {
-    let all = detail.attempts.iter().flat_map(|attempt| &attempt.artifacts);
-    all.map(|file| (&file.name, file.clone())).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 pub(super) fn rows(indent: &str, files: &[Artifact]) -> String {
@@ -67,7 +60,7 @@ fn find<'a>(files: &'a [Artifact], name: &str) -> Result<&'a Artifact, Failure> 
         [one, other, ..] => Err(Failure::new(format!("that could be {} or {}", one.name, other.name))
             .hint("give more of its path")),
         [] => {
-            let guess = closest(name, files.iter().filter_map(|file| file.name.rsplit('/').next()));
+            let guess = closest(name, files.iter().map(Artifact::file_name));
             let guess = guess.map(|guess| format!("did you mean {guess:?}? ")).unwrap_or_default();
             Err(Failure::new(format!("the task has no artifact {name:?}"))
                 .hint(guess + "List them with `fleet artifact list`."))

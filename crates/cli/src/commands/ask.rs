@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Ask only once: with a key that has been used, this gives the first request
     #[arg(long, value_name = "K")]
     key: Option<String>,
+    /// Follow up an earlier request or task, which its planner is told of
+    #[arg(long = "continue", value_name = "TASK")]
+    continues: Option<String>,
     /// The role that plans it
     #[arg(long, value_name = "R")]
     role: Option<String>,
@@ -81,6 +84,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
         branch: args.branch,
         name: args.name,
         key: args.key,
+        continues: args.continues,
         role: args.role,
         engine: args.engine,
         model: args.model,

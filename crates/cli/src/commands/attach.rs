@@ -3,7 +3,7 @@
 use std::io;
 
 use fleet_link::client::Client;
-use fleet_proto::{SayReply, TaskRequest, TaskState, TellRequest};
+use fleet_proto::{TaskRequest, TellRequest};
 use tokio::sync::mpsc;
 
 use super::{list, logs};
@@ -26,20 +26,9 @@ pub(crate) struct SayArgs {
 }
 
 pub(crate) async fn say(SayArgs { task, text }: SayArgs, json: bool) -> Result<(), Failure> {
-    let request = TellRequest { task, text: read::argument(text, "the message")? };
+    let request = TellRequest { task, text: read::argument(text, "the message")?, seen: None };
     let reply = operator::connect().await?.fleet().say(request).await?;
-    Ok(print_as(json, reply.get_ref(), |reply| format!("{}\n", fate(reply)))?)
-}
-
-fn fate(reply: &SayReply) -> &'static str {
-    match reply.task.as_ref().map(|task| task.state()) {
-        _ if reply.delivered => "Delivered.",
-        Some(TaskState::Running) => {
-            "Queued: the agent gets it when its turn ends, or else its next session does."
-        }
-        Some(TaskState::Blocked) => "Queued for its next session, which waits for `fleet unblock`.",
-        _ => "Queued: no agent is running, so it is in the thread for the next session, if there is one.",
-    }
+    Ok(print_as(json, reply.get_ref(), |reply| format!("{}\n", reply.fate()))?)
 }
 
 pub(crate) async fn run(Args { task }: Args, json: bool) -> Result<(), Failure> {
@@ -70,8 +59,8 @@ async fn forward(client: &Client, task: &str) -> std::convert::Infallible {
 
     while let Some(text) = lines.recv().await {
         if !text.trim().is_empty() {
-            match client.fleet().say(TellRequest { task: task.into(), text }).await {
-                Ok(reply) => note(paint(DIM, fate(reply.get_ref()))),
+            match client.fleet().say(TellRequest { task: task.into(), text, seen: None }).await {
+                Ok(reply) => note(paint(DIM, reply.get_ref().fate())),
                 Err(refusal) => warn(safe(&format!("that was not sent: {}", refusal.message()))),
             }
         }

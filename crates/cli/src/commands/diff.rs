@@ -2,14 +2,15 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use fleet_core::text::reveal;
 use fleet_link::transfer;
-use fleet_proto::DiffRequest;
+use fleet_proto::{DiffRequest, PatchLine};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BAD, BOLD, BUSY, GOOD, PLAIN, note, paint, print, print_json, safe};
+use crate::output::{BAD, BOLD, BUSY, GOOD, PLAIN, note, paint, print, print_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -31,11 +32,11 @@ pub(crate) async fn run(Args { task, stat }: Args, json: bool) -> Result<(), Fai
         note("The hub has no change of that task.");
     }
 
-    let is_terminal = io::stdout().is_terminal();
+    let (is_terminal, mut kind) = (io::stdout().is_terminal(), PatchLine::Context);
     let mut out = io::BufWriter::new(io::stdout());
     while patch.read_until(b'\n', &mut line).await? > 0 {
         // A patch for `git apply` must keep its carriage returns and its encodings, but never an escape.
-        if is_terminal { print(colour(&line)) } else { out.write_all(&without_escapes(&line)) }?;
+        if is_terminal { print(colour(&line, &mut kind)) } else { out.write_all(&without_escapes(&line)) }?;
         line.clear();
     }
     Ok(out.flush()?)
@@ -45,14 +46,16 @@ fn without_escapes(line: &[u8]) -> Vec<u8> {
     line.iter().copied().filter(|byte| *byte != 0x1b).collect()
 }
 
-fn colour(line: &[u8]) -> String {
-    let line = safe(&String::from_utf8_lossy(line));
-    let style = match line.as_bytes() {
-        [b'd', ..] | [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
-        [b'+', ..] => GOOD,
-        [b'-', ..] => BAD,
-        [b'@', ..] => BUSY,
-        _ => PLAIN,
+/// `kind` is that of the line before, and becomes this one's.
+fn colour(line: &[u8], kind: &mut PatchLine) -> String {
+    let line = String::from_utf8_lossy(line);
+    *kind = kind.then(&line);
+    let style = match kind {
+        PatchLine::File | PatchLine::Header => BOLD,
+        PatchLine::Added => GOOD,
+        PatchLine::Removed => BAD,
+        PatchLine::Hunk => BUSY,
+        PatchLine::Context => PLAIN,
     };
-    paint(style, line.trim_end_matches('\n')) + "\n"
+    paint(style, reveal(line.trim_end_matches(['\r', '\n']))) + "\n"
 }

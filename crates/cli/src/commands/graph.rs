@@ -24,7 +24,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
     let tasks = operator::connect()
         .await?
         .fleet()
-        .graph(GraphRequest { tasks: args.tasks })
+        .graph(GraphRequest { tasks: args.tasks, most: None })
         .await?
         .into_inner()
         .tasks;

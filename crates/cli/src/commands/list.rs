@@ -11,7 +11,7 @@ use tonic::Status as CallError;
 
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BOLD, Cell, DIM, age, note, print_as, table, title};
+use crate::output::{BOLD, Cell, DIM, age, note, print_as, table};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -48,7 +48,7 @@ pub(super) fn indented(indent: &str, tasks: &[TaskSummary]) -> String {
     let rows = tasks.iter().map(|task| {
         [
             Cell::new(DIM, &task.id),
-            Cell::new(BOLD, clip(title(task), 40)),
+            Cell::new(BOLD, clip(task.label(), 40)),
             Cell::state(task.state()),
             Cell::new(DIM, age(from_timestamp(task.since))),
             Cell::plain(&task.reason),

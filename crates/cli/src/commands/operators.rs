@@ -10,7 +10,7 @@ use crate::output::{BOLD, Cell, DIM, note, print_as, table};
 pub(crate) enum Command {
     /// List the machines that can command the fleet
     List,
-    /// Shut one out for good, and void every open invitation
+    /// Shut one out for good, void every open invitation and sign every browser out
     Remove { name: String },
 }
 
@@ -29,6 +29,10 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
 }
 
 fn list(operators: &[Operator]) -> String {
-    let remark = |operator: &Operator| if operator.founder { "the controller's own" } else { "" };
+    let remark = |operator: &Operator| match &operator.guest {
+        Some(guest) => format!("a guest, with the rights {}", guest.rights.join(", ")),
+        None if operator.founder => "the controller's own".into(),
+        None => String::new(),
+    };
     table("", operators.iter().map(|it| [Cell::new(BOLD, &it.name), Cell::new(DIM, remark(it))]))
 }

@@ -147,7 +147,7 @@ fn home(role: &Role) -> String {
     role.repo.as_ref().map_or("the fleet".into(), |repo| format!("repository {repo}"))
 }
 
-fn list(roles: &[Role]) -> String {
+pub(super) fn list(roles: &[Role]) -> String {
     let rows = roles.iter().map(|role| {
         let about = role.problem.as_ref().map(|problem| Cell::new(BAD, problem));
         [

@@ -4,7 +4,7 @@ mod plan;
 
 use std::collections::HashSet;
 
-use fleet_core::text::{amount, clip, headline, roughly};
+use fleet_core::text::{clip, headline, roughly};
 use fleet_git::REMOTE;
 use fleet_proto::attempt::Outcome;
 use fleet_proto::{Attempt, Message, TaskDetail, TaskRequest, TaskState, TaskSummary, from_timestamp};
@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::{artifact, install, list};
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BOLD, Cell, DIM, age, indent, paint, print_as, safe, section, table, title};
+use crate::output::{BOLD, Cell, DIM, age, indent, paint, print_as, safe, section, table};
 
 /// `--json` has the rest.
 const TEXT_SHOWN: usize = 2000;
@@ -38,7 +38,7 @@ pub(super) fn describe(detail: &TaskDetail) -> String {
         detail.repo.iter().zip(&detail.branch).map(|(repo, branch)| format!(", for {branch} of {repo}"));
     let submitted = format!("{} ago{}", age(from_timestamp(task.submitted)), target.collect::<String>());
     let facts = [
-        [Cell::new(DIM, &task.id), Cell::new(BOLD, title(&task))],
+        [Cell::new(DIM, &task.id), Cell::new(BOLD, task.label())],
         [Cell::state(task.state()), Cell::plain(reason)],
         [Cell::new(DIM, "submitted"), Cell::plain(submitted)],
     ];
@@ -49,7 +49,7 @@ pub(super) fn describe(detail: &TaskDetail) -> String {
         detail.children.iter().filter(|child| !shown.contains(&child.id)).cloned().collect();
     let [spec, graph, planned] = plan::sections(&detail.plan);
     let sections = [
-        Some(table("", facts.into_iter().chain(settings(detail, &task)))),
+        Some(table("", facts.into_iter().chain(settings(detail.settings())))),
         section("Evidence", &indent(evidence)),
         section("Goal", &indent(&clip(&detail.goal, TEXT_SHOWN))),
         section("Summary", &indent(detail.summary())),
@@ -63,40 +63,15 @@ pub(super) fn describe(detail: &TaskDetail) -> String {
         section("Children", &kin(&children)),
         section("Thread", &thread(&detail.thread)),
         section("Attempts", &table("  ", detail.attempts.iter().map(attempt))),
-        section("Artifacts", &artifact::rows("  ", &artifact::newest(detail))),
+        section("Artifacts", &artifact::rows("  ", &detail.artifacts())),
         section("Installs", &install::rows("  ", &detail.installs)),
         section("Next", &indent(&next_steps(detail).join("\n"))),
     ];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
-fn settings(detail: &TaskDetail, task: &TaskSummary) -> impl Iterator<Item = [Cell; 2]> {
-    let attached: Vec<_> = detail.attachments.iter().map(|file| file.name.as_str()).collect();
-    let used = detail.usage.as_ref().filter(|usage| usage.runs > 0);
-    let settings = [
-        ("role", task.role().into()),
-        ("model", detail.model().into()),
-        ("priority", if task.priority == 0 { String::new() } else { task.priority.to_string() }),
-        ("gate", if detail.gate { "a person approves its result".into() } else { String::new() }),
-        ("turf", detail.turf.join(", ")),
-        ("check", detail.check().into()),
-        ("tests first", detail.tests.join(", ")),
-        ("reviewer", detail.reviewer().into()),
-        ("on", detail.on().into()),
-        ("needs", detail.needs.join(", ")),
-        ("attached", attached.join(", ")),
-        ("secrets", detail.secrets.join(", ")),
-        ("budget", detail.budget().into()),
-        ("used", used.map(|it| format!("{} tokens, {}", amount(it.tokens), it.cost)).unwrap_or_default()),
-        ("key", detail.key().into()),
-        ("subtask of", task.creator().into()),
-    ];
-    those_set(settings)
-}
-
-fn those_set(settings: impl IntoIterator<Item = (&'static str, String)>) -> impl Iterator<Item = [Cell; 2]> {
-    let set = settings.into_iter().filter(|(_, value)| !value.is_empty());
-    set.map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)])
+fn settings(settings: Vec<(&'static str, String)>) -> impl Iterator<Item = [Cell; 2]> {
+    settings.into_iter().map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)])
 }
 
 fn kin(tasks: &[TaskSummary]) -> String {

@@ -1,14 +1,12 @@
 //! `fleet status`
 
-use fleet_core::task::Status;
 use fleet_proto::concern::Subject;
 use fleet_proto::{Concern, FleetStatus, Worker, from_timestamp, worker};
-use strum::VariantArray;
 
 use super::{device, repo};
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BOLD, Cell, DIM, WAITING, age, paint, print_as, section, table, title};
+use crate::output::{BOLD, Cell, DIM, WAITING, age, paint, print_as, section, table};
 
 const CONCERNS_SHOWN: usize = 20;
 
@@ -17,7 +15,7 @@ pub(crate) async fn run(json: bool) -> Result<(), Failure> {
     Ok(print_as(json, &status, describe)?)
 }
 
-fn describe(status: &FleetStatus) -> String {
+pub(super) fn describe(status: &FleetStatus) -> String {
     let sections = [
         status.paused.then(|| paint(WAITING, "Paused: no session starts until `fleet resume`.") + "\n"),
         section("Needs you", &attention(&status.attention)),
@@ -34,7 +32,7 @@ fn attention(concerns: &[Concern]) -> String {
         let reason = Cell::plain(&concern.reason);
         match &concern.subject {
             Some(Subject::Task(task)) => {
-                [Cell::new(DIM, &task.id), Cell::new(BOLD, title(task)), Cell::state(task.state()), reason]
+                [Cell::new(DIM, &task.id), Cell::new(BOLD, task.label()), Cell::state(task.state()), reason]
             }
             Some(Subject::Worker(name)) => {
                 [Cell::new(DIM, "machine"), Cell::new(BOLD, name), Cell::plain(""), reason]
@@ -81,10 +79,7 @@ pub(super) fn machine(worker: &Worker) -> Vec<[Cell; 4]> {
 }
 
 fn counts(status: &FleetStatus) -> String {
-    let count = |state: &Status| {
-        Some(format!("{} {state}", status.tasks.get(<&str>::from(state)).filter(|n| **n > 0)?))
-    };
-    let counts: Vec<_> = Status::VARIANTS.iter().filter_map(count).collect();
+    let counts: Vec<_> = status.counts().map(|(state, count)| format!("{count} {state}")).collect();
     format!(
         "  {}\n",
         if counts.is_empty() { "none yet; start one with `fleet run`".into() } else { counts.join(", ") }

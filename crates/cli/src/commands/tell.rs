@@ -62,7 +62,7 @@ pub(crate) struct MaySay {
 
 impl MustSay {
     fn request(self) -> Result<TellRequest, Failure> {
-        Ok(TellRequest { task: self.task, text: read::argument(self.text, "the text")? })
+        Ok(TellRequest { task: self.task, text: read::argument(self.text, "the text")?, seen: None })
     }
 }
 
@@ -84,12 +84,12 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::Handoff { task } => fleet.hand_off(TaskRequest { task }).await,
         Command::Cancel(words) => fleet.cancel(words.request()?).await,
         Command::Approve { words, attempt } => {
-            let TellRequest { task, text } = words.request()?;
-            fleet.approve(ApproveRequest { task, text, attempt }).await
+            let TellRequest { task, text, seen } = words.request()?;
+            fleet.approve(ApproveRequest { task, text, attempt, seen }).await
         }
         Command::Retry { words, fresh } => {
-            let TellRequest { task, text } = words.request()?;
-            fleet.retry(RetryRequest { task, text, fresh }).await
+            let TellRequest { task, text, seen } = words.request()?;
+            fleet.retry(RetryRequest { task, text, fresh, seen }).await
         }
     };
 

@@ -1,10 +1,12 @@
 //! `fleet up`
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use fleet_controller::{Controller, DEFAULT_LISTEN, Nats, Options, Ports, rights_file};
 use fleet_core::member::MemberRole;
 use fleet_core::rejection::Rejection;
+use fleet_link::certificate;
+use fleet_link::client::Client;
 use fleet_link::config::Config;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
@@ -21,7 +23,7 @@ Ready. Leave this running, and in another terminal:
   fleet invite        to add a spare machine
   fleet repo add .    to add a repository
   fleet run \"GOAL\"    to start a task
-  fleet status        to see it all
+  fleet top           to watch it all, or `fleet web` in a browser
 To have it run in the background and at boot, stop it and run `fleet service install`.
 
 ";
@@ -29,7 +31,7 @@ To have it run in the background and at boot, stop it and run `fleet service ins
 #[derive(clap::Args)]
 #[command(after_help = "Options are remembered, so a bare `fleet up` restarts the machine as it was.")]
 pub(crate) struct Args {
-    /// Where the controller listens; its bus takes the next port up, and port 0 picks free ones [default: 0.0.0.0:7420]
+    /// Where the controller listens; its bus and its web board take the next two ports, and port 0 picks free ones [default: 0.0.0.0:7420]
     #[arg(long, value_name = "HOST:PORT", value_parser = parse::listen)]
     listen: Option<SocketAddr>,
     /// The name or address that invitations tell machines to try first
@@ -100,12 +102,14 @@ async fn rejoin(
 
 async fn control(home: &Home, config: Config, mut settings: Remembered, args: Args) -> Result<Exit, Failure> {
     let ports = bind(&settings, args.listen)?;
+    let board = bind_board(&mut settings, args.listen, ports.api)?;
+    let web = board.local_addr()?;
     (settings.listen, settings.bus_port) = (Some(ports.api), Some(ports.bus.port()));
     settings.advertise = args.advertise.or(settings.advertise);
     let (listening, bus_port) = (ports.api, ports.bus.port());
 
     let stop = machine::stop_signal()?;
-    let options = Options { ports, advertise: settings.advertise.clone(), name: args.node.name };
+    let options = Options { ports, web, advertise: settings.advertise.clone(), name: args.node.name };
     let Some(started) = stop.run_until_cancelled(Controller::start(home, &config, options)).await else {
         return Ok(Exit::Success);
     };
@@ -130,6 +134,7 @@ async fn control(home: &Home, config: Config, mut settings: Remembered, args: Ar
         ("folder", home.path().display().to_string()),
         listening,
         ("reached at", controller.address.hosts.join(", ")),
+        ("web board", format!("{web}; sign in with `fleet web`")),
         bus,
         ("git", controller.git_version.clone()),
     ];
@@ -141,8 +146,43 @@ async fn control(home: &Home, config: Config, mut settings: Remembered, args: Ar
         return Ok(controller.run(stop).await.map(|()| Exit::Success)?);
     }
     let controlling = async { Ok(controller.run(stop.clone()).await?) };
-    tokio::try_join!(controlling, machine::run_node(home, config, &settings, &stop, NEXT))
-        .map(|((), exit)| exit)
+    let surfaces = stop.run_until_cancelled(serve_surfaces(home, board, config.web.host.clone()));
+    let surfaces = async { surfaces.await.unwrap_or(Ok(())) };
+    tokio::try_join!(controlling, surfaces, machine::run_node(home, config, &settings, &stop, NEXT))
+        .map(|((), (), exit)| exit)
+}
+
+/// The web board and the gateway are clients of the API, as this machine's operator.
+async fn serve_surfaces(home: &Home, board: TcpListener, hosts: Vec<String>) -> Result<(), Failure> {
+    let identity = Identity::load(home, MemberRole::Operator)?;
+    let client = Client::new(&identity)?;
+    tokio::select! {
+        served = fleet_web::serve(board, &client, hosts) => Ok(served?),
+        never = fleet_gateway::run(client.clone()) => match never {},
+        never = certificate::stay_fresh(&identity) => match never {},
+    }
+}
+
+/// Its port is two above the API's, or a free one if that is. It is not worth stopping a fleet for, so any port will do if that is taken.
+fn bind_board(
+    settings: &mut Remembered,
+    asked: Option<SocketAddr>,
+    api: SocketAddr,
+) -> Result<TcpListener, Failure> {
+    let kept =
+        settings.web_port.filter(|_| settings.listen.is_some_and(|earlier| earlier.port() == api.port()));
+    let usual = if asked.is_some_and(|asked| asked.port() == 0) { 0 } else { api.port().saturating_add(2) };
+    let wanted = kept.unwrap_or(usual);
+
+    let board = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).or_else(|error| {
+        warn(format_args!(
+            "the web board can't have port {wanted} ({}), so it takes another for now",
+            error.kind()
+        ));
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+    })?;
+    settings.web_port = Some(if wanted == 0 { board.local_addr()?.port() } else { wanted });
+    Ok(board)
 }
 
 /// Enrolled machines know the ports, so those are kept unless another is named.

@@ -53,7 +53,7 @@ pub(super) fn describe(event: &Event) -> String {
         _ => PLAIN,
     };
     let gap = if event.detail.is_empty() { "" } else { "  " };
-    let is_deliberate = event.by.starts_with("operator:") || event.by.starts_with("agent:");
+    let is_deliberate = ["operator:", "guest:", "agent:"].iter().any(|kind| event.by.starts_with(kind));
     let by = is_deliberate.then(|| paint(DIM, format_args!("{gap}by {}", safe(&event.by))));
     let line = format!(
         "{}  {}  {}  {}{}",

@@ -6,22 +6,26 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use fleet_core::actor::Actor;
+use fleet_core::guest::{Guest, Right};
 use fleet_core::id::{AttemptId, MemberId};
 use fleet_core::member::{Member, MemberRole};
+use fleet_core::name::Name;
 use fleet_core::protocol;
 use fleet_link::client::AGENT;
 use fleet_link::ticket::Claim;
 use http_body_util::BodyExt;
+use prost::Message;
 use tonic::Request;
 use tonic::body::Body;
 use tonic::codegen::http::header::CONTENT_TYPE;
-use tonic::codegen::http::{self, HeaderValue, StatusCode};
+use tonic::codegen::http::{self, HeaderMap, HeaderValue, StatusCode};
+use tonic::metadata::MetadataMap;
 use tonic::service::Routes;
 use tower::ServiceExt;
 
-use super::Api;
 use super::connections::Peer;
 use super::sessions::Session;
+use super::{Api, guests};
 use crate::Error;
 use crate::rations::{Seat, Seats};
 
@@ -31,11 +35,16 @@ enum Audience {
     /// Those that are running, by their tickets.
     Sessions,
     Nodes,
+    /// Those that are not guests.
     Operators,
+    /// Operators, and the guests that have this right.
+    Guests(Right),
     /// The operator in the controller's own folder.
     Owner,
     /// Nodes and operators.
     Members,
+    /// Those, and every guest.
+    Insiders,
     /// Observers and operators.
     Readers,
 }
@@ -53,19 +62,31 @@ const TABLE: &[(&str, Audience, &str)] = &[
     ),
     ("fleet.v1.Uploads", Audience::Nodes, "GetSecrets AppendLog PutWork ConfirmInstall AnswerErrand"),
     ("fleet.v1.Membership", Audience::Members, "Locate Examine"),
-    ("fleet.v1.Hub", Audience::Members, "Ping PutBlob GetBlob Fetch"),
+    ("fleet.v1.Hub", Audience::Insiders, "Ping"),
+    ("fleet.v1.Hub", Audience::Members, "PutBlob GetBlob Fetch"),
+    (
+        "fleet.v1.Fleet",
+        Audience::Guests(Right::Tasks),
+        "Status WatchBoard Watch Submit Ask Show Why Context Diff Graph List Logs Wait \
+         Comment Say HandOff Block Unblock Retry Cancel GetUsage ListRoles Timeline",
+    ),
+    ("fleet.v1.Fleet", Audience::Guests(Right::Approve), "Approve Reject"),
     (
         "fleet.v1.Fleet",
         Audience::Operators,
-        "Status Watch Submit Apply Edit Show Why Context Diff Graph List \
-         Logs Wait Comment Say HandOff Block Unblock Approve Reject Retry Cancel \
-         GetUsage SetSecret ListSecrets RemoveSecret AddRole GetRole ListRoles RemoveRole Hold Invite RemoveWorker \
-         ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck ListRefs Push Timeline Gc AddDevice \
+        "Apply Edit Allow SetSecret ListSecrets RemoveSecret AddRole GetRole RemoveRole Hold Invite RemoveWorker \
+         ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck ListRefs Push Gc AddDevice \
          GetDevice RemoveDevice PairDevice UseDevice Install WaitInstalls GetDebugKey SetDebugKey \
          AddObserver ListObservers RemoveObserver Export PushExport \
-         Ask Allow AddSkill GetSkill ListSkills TrustSkill RemoveSkill ListLenses SetLens",
+         AddSkill GetSkill ListSkills TrustSkill RemoveSkill ListLenses SetLens \
+         OfferSignIn SignOutBrowsers AddChannel ListChannels TestChannel RemoveChannel",
     ),
     ("fleet.v1.Fleet", Audience::Owner, "Backup"),
+    (
+        "fleet.v1.Surfaces",
+        Audience::Owner,
+        "SignIn WatchSignIn SignOut WatchChannels SaveChannel NextNotices",
+    ),
     ("grpc.health.v1.Health", Audience::Members, "Check Watch"),
     ("grpc.reflection.v1.ServerReflection", Audience::Operators, "ServerReflectionInfo"),
     ("grpc.reflection.v1alpha.ServerReflection", Audience::Operators, "ServerReflectionInfo"),
@@ -90,13 +111,14 @@ enum Caller {
     Session(AttemptId),
     Node(MemberId),
     Observer(MemberId),
+    Guest(Name),
     Operator,
 }
 
 impl Caller {
     fn calls_at_once(&self) -> usize {
         match self {
-            Self::Stranger(_) | Self::Node(_) => 64,
+            Self::Stranger(_) | Self::Node(_) | Self::Guest(_) => 64,
             Self::Session(_) | Self::Observer(_) => 16,
             Self::Operator => usize::MAX,
         }
@@ -158,15 +180,8 @@ impl Guard {
             }
             audience => {
                 let member = self.api.member(peer.certified.ok_or(Error::NoCertificate)?)?;
-                let caller = match (member.role, audience) {
-                    (MemberRole::Node, Audience::Nodes | Audience::Members) => Caller::Node(member.id),
-                    (MemberRole::Observer, Audience::Readers) => Caller::Observer(member.id),
-                    (MemberRole::Operator, Audience::Owner) if !member.founder => {
-                        return Err(Error::NotOwner);
-                    }
-                    (MemberRole::Operator, audience) if audience != Audience::Nodes => Caller::Operator,
-                    (role, _) => return Err(Error::WrongRole(role)),
-                };
+                let (caller, actor) = admit_member(&member, audience, &request.headers)?;
+                request.extensions.insert(actor);
                 request.extensions.insert(member);
                 caller
             }
@@ -174,6 +189,51 @@ impl Guard {
         let most = caller.calls_at_once();
         self.calls.take(caller, most).ok_or(Error::TooManyCalls(most))
     }
+}
+
+fn admit_member(member: &Member, audience: Audience, headers: &HeaderMap) -> Result<(Caller, Actor), Error> {
+    match (member.role, audience) {
+        (MemberRole::Node, Audience::Nodes | Audience::Members | Audience::Insiders) => {
+            Ok((Caller::Node(member.id), Actor::Worker(member.name.clone())))
+        }
+        (MemberRole::Observer, Audience::Readers) => Ok((Caller::Observer(member.id), Actor::Fleet)),
+        (MemberRole::Operator, audience) if audience != Audience::Nodes => match guest(member, headers)? {
+            Some(guest) => admit_guest(guest, audience),
+            None if audience == Audience::Owner && !member.founder => Err(Error::NotOwner),
+            None => Ok((
+                Caller::Operator,
+                Actor::Operator(surface(member, headers).unwrap_or(member.name.clone())),
+            )),
+        },
+        (role, _) => Err(Error::WrongRole(role)),
+    }
+}
+
+fn admit_guest(Guest { name, rights }: Guest, audience: Audience) -> Result<(Caller, Actor), Error> {
+    match audience {
+        Audience::Guests(right) if !rights.contains(&right) => {
+            Err(Error::NotForGuest { name, right: Some(right) })
+        }
+        Audience::Guests(_) | Audience::Insiders => Ok((Caller::Guest(name.clone()), Actor::Guest(name))),
+        _ => Err(Error::NotForGuest { name, right: None }),
+    }
+}
+
+/// The guest that an operator was invited as, or that its call claims to be.
+fn guest(member: &Member, headers: &HeaderMap) -> Result<Option<Guest>, Error> {
+    if !headers.contains_key(fleet_proto::GUEST_KEY) {
+        return Ok(member.guest.clone());
+    }
+    let headers = MetadataMap::from_headers(headers.clone());
+    let claim =
+        headers.get_bin(fleet_proto::GUEST_KEY).and_then(|it| Message::decode(it.to_bytes().ok()?).ok());
+    let claim = guests::parse(claim.unwrap_or_default())?;
+    Ok(Some(member.guest.clone().map(|own| own.claiming(&claim)).unwrap_or(claim)))
+}
+
+/// Only the controller's own operator speaks for the web board or a chat.
+fn surface(member: &Member, headers: &HeaderMap) -> Option<Name> {
+    headers.get(fleet_proto::SURFACE_KEY).filter(|_| member.founder)?.to_str().ok()?.parse().ok()
 }
 
 fn noted<T: Clone + Send + Sync + 'static>(request: &Request<impl Sized>) -> Result<T, Error> {
@@ -201,6 +261,7 @@ pub(super) fn if_node<T>(request: &Request<T>) -> Result<Option<MemberId>, Error
     noted(request).map(|member: Member| (member.role == MemberRole::Node).then_some(member.id))
 }
 
+/// Or its guest.
 pub(super) fn operator<T>(request: &Request<T>) -> Result<Actor, Error> {
-    noted(request).map(|member: Member| Actor::Operator(member.name))
+    noted(request)
 }

@@ -2,9 +2,8 @@
 
 use std::io::Read;
 
-use fleet_core::Fleet;
 use fleet_core::attempt::Attempt;
-use fleet_core::brief::{Diff, Dossier, Landscape, Length};
+use fleet_core::brief::{Diff, Dossier, Exchange, Landscape, Length};
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::lens::Lens;
@@ -12,6 +11,7 @@ use fleet_core::proposal::SPECS;
 use fleet_core::stage::Stage;
 use fleet_core::task::{Task, TaskState};
 use fleet_core::text::Text;
+use fleet_core::{Fleet, limits};
 use fleet_proto as pb;
 
 use super::Api;
@@ -44,6 +44,14 @@ impl Api {
         dossier.goal = self.blobs.get_text(&task.spec.goal).await?;
         dossier.persona = self.text(task.cast().role.as_ref().map(|role| &role.persona)).await?;
         dossier.purpose = self.text(task.spec.purpose.as_ref()).await?;
+        for exchange in &mut dossier.exchanges {
+            // Clean-up may have taken a long one.
+            exchange.goal = self
+                .blobs
+                .get_text(&exchange.task.spec.goal)
+                .await
+                .unwrap_or(exchange.task.spec.title.clone());
+        }
         let terms = move |fleet: &Fleet| {
             let tip = tip_of(fleet, &task);
             let trunk = task.repo().and_then(|id| Some((id, fleet.tip(&fleet.repo(id)?.trunk_target())?)));
@@ -132,6 +140,19 @@ fn dossier(history: History, typed: &str, scope: Scope) -> Result<Dossier, Error
         subtasks: offspring(history, &task)?,
         attempts: history.attempts_of(task.id)?,
         thread: history.thread(task.id)?,
+        exchanges: exchanges(history, &task)?,
         ..Dossier::of(task)
     })
+}
+
+/// A session sees only its own repository's tasks, so a conversation reaches back only as far as those do.
+fn exchanges(history: History, request: &Task) -> Result<Vec<Exchange>, Error> {
+    let (mut exchanges, mut earlier) = (Vec::new(), request.spec.follows);
+    while exchanges.len() < limits::EXCHANGES
+        && let Some(task) = history.tasks(earlier.as_slice())?.pop().filter(|it| it.repo() == request.repo())
+    {
+        earlier = task.spec.follows;
+        exchanges.insert(0, Exchange { thread: history.thread(task.id)?, goal: String::new(), task });
+    }
+    Ok(exchanges)
 }

@@ -7,7 +7,8 @@ use fleet_core::actor::Actor;
 
 use fleet_core::id::TaskId;
 use fleet_core::input::{Command, Input};
-use fleet_proto as pb;
+use fleet_proto::{self as pb, from_timestamp};
+use jiff::Timestamp;
 use tokio::time::timeout;
 
 use super::Api;
@@ -24,12 +25,18 @@ impl Api {
         command: Command,
         request: pb::TellRequest,
     ) -> Result<pb::TaskSummary, Error> {
-        self.command(by, self.find(request.task).await?.id, command, request.text).await
+        let task = self.find(request.task).await?.id;
+        self.command(by, task, command, request.text, from_timestamp(request.seen)).await
     }
 
     pub(super) async fn say(&self, by: Actor, request: pb::TellRequest) -> Result<pb::SayReply, Error> {
         let task = self.find(request.task).await?.id;
-        let input = Input::Command { task, command: Command::Say, words: request.text };
+        let input = Input::Command {
+            task,
+            command: Command::Say,
+            words: request.text,
+            seen: from_timestamp(request.seen),
+        };
         let sent =
             move |fleet: &Fleet, _| fleet.running_agent(fleet.task(task)?).map(|it| (it.id, it.steers.len()));
 
@@ -59,12 +66,13 @@ impl Api {
             let attempt = work.filter(|_| number as usize <= attempts.len()).map(|attempt| attempt.id);
             attempt.ok_or_else(|| Error::BadRequest(format!("the task has no attempt #{number}")))
         });
-        self.command(by, task, Command::Approve { result: named.transpose()? }, request.text).await
+        let command = Command::Approve { result: named.transpose()? };
+        self.command(by, task, command, request.text, from_timestamp(request.seen)).await
     }
 
     pub(super) async fn retry(&self, by: Actor, request: pb::RetryRequest) -> Result<pb::TaskSummary, Error> {
-        let pb::RetryRequest { task, text, fresh } = request;
-        self.tell(by, Command::Retry { fresh }, pb::TellRequest { task, text }).await
+        let pb::RetryRequest { task, text, fresh, seen } = request;
+        self.tell(by, Command::Retry { fresh }, pb::TellRequest { task, text, seen }).await
     }
 
     pub(super) async fn command(
@@ -73,8 +81,11 @@ impl Api {
         task: TaskId,
         command: Command,
         words: String,
+        seen: Option<Timestamp>,
     ) -> Result<pb::TaskSummary, Error> {
-        self.state.decide_between_landings(by, Input::Command { task, command, words }, |_, _| ()).await?;
+        self.state
+            .decide_between_landings(by, Input::Command { task, command, words, seen }, |_, _| ())
+            .await?;
         self.summary(task).await
     }
 

@@ -25,7 +25,7 @@ use crate::state::Roster;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKES_AT_ONCE: usize = 1024;
-/// Of one node or observer, and of one address for callers that are no member. A worker's sessions are among those.
+/// Of one node, observer or guest, and of one address for callers that are no member. A worker's sessions are among those.
 const MEMBER_CONNECTIONS: usize = 16;
 const STRANGER_CONNECTIONS: usize = 512;
 /// Long enough for an operator who removes itself to hear that it has.
@@ -83,10 +83,18 @@ impl Door {
         let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let certified = certificate.and_then(Claims::of).map(|claims| claims.member);
 
-        let member = certified.and_then(|id| Some((id, self.roster.borrow().get(&id)?.role)));
+        let member = certified.and_then(|id| {
+            Some((
+                id,
+                self.roster
+                    .borrow()
+                    .get(&id)
+                    .map(|it| it.role == MemberRole::Operator && it.guest.is_none())?,
+            ))
+        });
         let (seat, removal) = match member {
-            Some((id, role)) => {
-                let most = if role == MemberRole::Operator { usize::MAX } else { MEMBER_CONNECTIONS };
+            Some((id, is_person)) => {
+                let most = if is_person { usize::MAX } else { MEMBER_CONNECTIONS };
                 (self.members.take(id, most)?, removal(id, self.roster.clone()).boxed())
             }
             None => (strangers_seat, std::future::pending().boxed()),

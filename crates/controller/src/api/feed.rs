@@ -17,7 +17,6 @@ use futures_util::TryStreamExt;
 use serde::Deserialize;
 
 use super::Api;
-use super::follow::parse_cursor;
 use crate::Error;
 use crate::bus::{PUBLISHER_NAME, has_observers};
 
@@ -89,14 +88,14 @@ impl Api {
         Ok(())
     }
 
-    /// The event to go on after. A stream that has outlived a restore goes on from that restore.
     async fn resumption(&self, last: Option<Published>, epoch: Epoch) -> Result<u64, Error> {
-        let oldest =
-            self.archive.read(|history| history.last_event()).await?.saturating_sub(limits::STREAMED_EVENTS);
-        match last.map(|last| parse_cursor(&last.cursor, epoch)) {
-            None => Ok(oldest),
-            Some(Ok(seq)) => Ok(seq),
-            Some(Err(_)) => self.archive.read(|history| history.last_event_before_restore()).await,
+        match last {
+            Some(last) => self.resume_after(&last.cursor, epoch).await,
+            None => Ok(self
+                .archive
+                .read(|history| history.last_event())
+                .await?
+                .saturating_sub(limits::STREAMED_EVENTS)),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleet_core::attempt::Attempt;
 use fleet_core::event::Event;
-use fleet_core::id::Epoch;
+use fleet_core::id::{Epoch, TaskId};
 use fleet_core::{Fleet, Malformed};
 use fleet_proto::{self as pb, to_timestamp};
 use tonic::Response;
@@ -13,7 +13,7 @@ use super::streams::{Outlet, Replies, replies};
 use super::{Api, view};
 use crate::Error;
 
-const EVENTS_PER_READ: usize = 500;
+pub(super) const EVENTS_PER_READ: usize = 500;
 
 impl Api {
     pub(super) async fn watch(
@@ -31,6 +31,21 @@ impl Api {
             response.metadata_mut().insert(pb::CURSOR_KEY, cursor);
         }
         Ok(response)
+    }
+
+    pub(super) async fn latest_cursor(&self) -> Result<String, Error> {
+        Ok(cursor(
+            self.state.read(Fleet::epoch).await?,
+            self.archive.read(|history| history.last_event()).await?,
+        ))
+    }
+
+    /// The event to go on after. A reader that has outlived a restore goes on from that restore.
+    pub(super) async fn resume_after(&self, cursor: &str, epoch: Epoch) -> Result<u64, Error> {
+        match parse_cursor(cursor, epoch) {
+            Ok(seq) => Ok(seq),
+            Err(_) => self.archive.read(|history| history.last_event_before_restore()).await,
+        }
     }
 
     pub(super) fn events(self: Arc<Self>, epoch: Epoch, after: u64) -> Replies<pb::Event> {
@@ -65,7 +80,10 @@ impl Api {
     ) -> Result<(), Error> {
         let id = self.find(request.task).await?.id;
         let (mut commits, mut growth) = (self.state.commits(), self.logs.growth());
-        let (mut number, mut offset) = (request.attempt, request.offset);
+        let (mut number, mut offset) = match request.tail {
+            Some(bytes) => self.tail(id, bytes).await?,
+            None => (request.attempt, request.offset),
+        };
 
         loop {
             // Asked first, so that a task which is still has all its logs read after that.
@@ -85,9 +103,18 @@ impl Api {
             }
             tokio::select! {
                 committed = commits.next() => committed?,
-                _ = growth.changed() => {}
+                () = growth.of(&attempts) => {}
             }
         }
+    }
+
+    /// Where the last `bytes` of the task's latest log begin. An attempt that has written nothing is passed over.
+    async fn tail(&self, task: TaskId, bytes: u64) -> Result<(u32, u64), Error> {
+        let attempts = self.archive.read(move |history| history.attempts_of(task)).await?;
+        let mut logs = attempts.iter().rev().map(|attempt| (attempt.number, self.logs.length(attempt.id)));
+        Ok(logs
+            .find(|(_, length)| *length > 0)
+            .map_or((0, 0), |(number, length)| (number, length.saturating_sub(bytes))))
     }
 
     /// Sends what there is so far, and returns where that ends.
@@ -110,17 +137,19 @@ impl Api {
     }
 }
 
-fn cursor(epoch: Epoch, seq: u64) -> String {
+pub(super) fn cursor(epoch: Epoch, seq: u64) -> String {
     format!("{epoch}.{seq}")
 }
 
-pub(super) fn parse_cursor(text: &str, epoch: Epoch) -> Result<u64, Error> {
+pub(super) fn place_of(cursor: &str) -> Option<(Epoch, u64)> {
+    cursor.split_once('.').and_then(|(epoch, seq)| Some((epoch.parse().ok()?, seq.parse().ok()?)))
+}
+
+fn parse_cursor(text: &str, epoch: Epoch) -> Result<u64, Error> {
     if text == "0" {
         return Ok(0);
     }
-    let parts =
-        text.split_once('.').and_then(|(epoch, seq)| Some((epoch.parse::<Epoch>().ok()?, seq.parse().ok()?)));
-    match parts.ok_or_else(|| Malformed::new(text, "a cursor from `fleet watch --json`, or 0"))? {
+    match place_of(text).ok_or_else(|| Malformed::new(text, "a cursor from `fleet watch --json`, or 0"))? {
         (its_epoch, seq) if its_epoch == epoch => Ok(seq),
         _ => Err(Error::BadRequest(
             "that cursor is from another fleet, or from before a restore; start from 0".into(),

@@ -1,7 +1,6 @@
 //! Taking in builds, and following them to their phones.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
@@ -16,16 +15,12 @@ use fleet_core::text::clip;
 use fleet_device_agent::manifest;
 use fleet_link::crypto::random_id;
 use fleet_proto as pb;
-use tokio::time::timeout;
 
 use super::intake::parse_all;
 use super::streams::Outlet;
 use super::{Api, view};
 use crate::Error;
 use crate::store::History;
-
-/// How far a transfer has come is no commit, so it is looked at this often.
-const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 
 impl Api {
     pub(super) async fn install(
@@ -90,7 +85,7 @@ impl Api {
         request: pb::WaitInstallsRequest,
         out: Outlet<pb::Deliveries>,
     ) -> Result<(), Error> {
-        let (ids, mut commits, mut told) = (parse_all(&request.ids)?, self.state.commits(), None);
+        let (ids, mut stirrings, mut told) = (parse_all(&request.ids)?, self.state.stirrings(), None);
         loop {
             let deliveries = self.stored_deliveries(ids.clone()).await?;
             if let Actor::Agent { task, .. } = by
@@ -106,7 +101,7 @@ impl Api {
             if is_over {
                 return Ok(());
             }
-            timeout(PROGRESS_EVERY, commits.next()).await.unwrap_or(Ok(()))?;
+            stirrings.next().await?;
         }
     }
 

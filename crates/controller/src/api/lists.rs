@@ -51,10 +51,11 @@ impl Api {
 
     pub(super) async fn graph(&self, request: pb::GraphRequest) -> Result<pb::TaskPage, Error> {
         let named = self.identify(request.tasks, Scope::Fleet).await?;
+        let most = request.most.map_or(usize::MAX, |most| most as usize).min(LARGEST_GRAPH + 1);
         let read = move |history: History| {
             let seeds: Vec<_> =
                 if named.is_empty() { current(history)?.iter().map(|task| task.id).collect() } else { named };
-            history.connected(&seeds, LARGEST_GRAPH + 1)
+            history.connected(&seeds, most)
         };
 
         let tasks = self.archive.read(read).await?;

@@ -19,7 +19,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use super::Api;
+use super::{Api, guests};
 use crate::Error;
 use crate::ports::with_tailnet;
 use crate::state::Roster;
@@ -40,9 +40,9 @@ impl Api {
             0 => DEFAULT_TTL,
             seconds => SignedDuration::from_secs(seconds.into()),
         };
-        self.state
-            .decide(by, Input::Invite { secret: sha256(&secret), role: role(request.role()), ttl })
-            .await?;
+        let role = if request.guest.is_some() { MemberRole::Operator } else { role(request.role()) };
+        let guest = request.guest.map(guests::parse).transpose()?;
+        self.state.decide(by, Input::Invite { secret: sha256(&secret), role, ttl, guest }).await?;
 
         let token = pb::Token {
             authority: self.authority.fingerprint.0.to_vec().into(),
@@ -80,7 +80,7 @@ impl Api {
         let (id, role) = (random_id(), role(request.role()));
         let certificate = self.authority.certify(id, role, &request.public_key)?;
 
-        let member = Member { id, name: request.name.parse()?, role, founder: false };
+        let member = Member { id, name: request.name.parse()?, role, founder: false, guest: None };
         let input = Input::Enrol { secret: sha256(&request.secret), member, rename: request.rename };
         let name = self
             .state
@@ -132,7 +132,11 @@ impl Api {
     }
 
     pub(super) fn list_operators(&self) -> pb::Operators {
-        let describe = |it: Member| pb::Operator { name: it.name.to_string(), founder: it.founder };
+        let describe = |it: Member| pb::Operator {
+            name: it.name.to_string(),
+            founder: it.founder,
+            guest: it.guest.map(guests::describe),
+        };
         pb::Operators { operators: self.members(MemberRole::Operator).into_iter().map(describe).collect() }
     }
 

@@ -21,7 +21,7 @@ use super::intake::{Intake, parse_one};
 use super::sessions::Session;
 use super::{Api, submit, view};
 use crate::Error;
-use crate::store::History;
+use crate::store::{History, Scope};
 
 impl Api {
     pub(super) async fn ask(
@@ -38,9 +38,11 @@ impl Api {
             task.role = planner.map(|role| role.id.name.to_string());
         }
 
+        let follows = self.identify(task.continues.take().into_iter().collect(), Scope::Fleet).await?.pop();
         let has_turf = !task.turf.is_empty();
         let mut draft = intake.draft(task, trace).await?;
         draft.spec.kind = Kind::Request { is_approved_ahead: request.yes };
+        draft.spec.follows = follows;
         // That of its planner's role bounds only what that role writes.
         draft.spec.turf.retain(|_| has_turf);
         intake.store().await?;

@@ -2,6 +2,7 @@
 
 mod nodes;
 mod sessions;
+mod surfaces;
 
 use std::sync::Arc;
 
@@ -41,6 +42,7 @@ impl Enrolment for Routes {
 #[tonic::async_trait]
 impl Fleet for Routes {
     type WatchStream = Replies<pb::Event>;
+    type WatchBoardStream = Replies<pb::Board>;
     type BackupStream = Replies<pb::Chunk>;
     type DiffStream = Replies<pb::Chunk>;
     type ListStream = Replies<pb::TaskPage>;
@@ -49,6 +51,10 @@ impl Fleet for Routes {
 
     async fn status(&self, _: Request<()>) -> Reply<pb::FleetStatus> {
         reply(self.0.status().await)
+    }
+
+    async fn watch_board(&self, request: Request<pb::BoardRequest>) -> Reply<Self::WatchBoardStream> {
+        Ok(Response::new(replies(|out| self.0.clone().watch_board(request.into_inner(), out))))
     }
 
     async fn watch(&self, request: Request<pb::WatchRequest>) -> Reply<Self::WatchStream> {
@@ -113,7 +119,7 @@ impl Fleet for Routes {
 
     async fn hand_off(&self, request: Request<pb::TaskRequest>) -> Reply<pb::TaskSummary> {
         let (by, task) = (operator(&request)?, request.into_inner().task);
-        reply(self.0.tell(by, Command::HandOff, pb::TellRequest { task, text: String::new() }).await)
+        reply(self.0.tell(by, Command::HandOff, pb::TellRequest { task, ..Default::default() }).await)
     }
 
     async fn block(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
@@ -222,6 +228,30 @@ impl Fleet for Routes {
 
     async fn remove_operator(&self, request: Request<pb::NameRequest>) -> Reply<()> {
         reply(self.0.remove_operator(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn offer_sign_in(&self, request: Request<()>) -> Reply<pb::SignInLinks> {
+        reply(self.0.offer_sign_in(operator(&request)?).await)
+    }
+
+    async fn sign_out_browsers(&self, request: Request<()>) -> Reply<()> {
+        reply(self.0.sign_out(operator(&request)?, None).await)
+    }
+
+    async fn add_channel(&self, request: Request<pb::AddChannelRequest>) -> Reply<pb::AddChannelReply> {
+        reply(self.0.add_channel(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn list_channels(&self, _: Request<()>) -> Reply<pb::Channels> {
+        Ok(Response::new(pb::Channels { channels: self.0.channels.list() }))
+    }
+
+    async fn test_channel(&self, request: Request<pb::NameRequest>) -> Reply<()> {
+        reply(self.0.test_channel(operator(&request)?, request.into_inner()).await)
+    }
+
+    async fn remove_channel(&self, request: Request<pb::NameRequest>) -> Reply<()> {
+        reply(self.0.remove_channel(operator(&request)?, request.into_inner()).await)
     }
 
     async fn add_observer(&self, request: Request<pb::AddObserverRequest>) -> Reply<pb::AddObserverReply> {

@@ -71,7 +71,7 @@ impl Api {
     ) -> Result<pb::TaskSummary, Error> {
         let (typed, scope) = (session.meaning(request.task), session.scope);
         let task = self.archive.read(move |history| history.find(&typed, scope)).await?;
-        self.command(session.actor, task.id, command, request.text).await
+        self.command(session.actor, task.id, command, request.text, None).await
     }
 
     pub(super) async fn subtask(

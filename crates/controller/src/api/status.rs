@@ -17,6 +17,11 @@ const FAILURES_SHOWN: usize = 5;
 
 impl Api {
     pub(super) async fn status(&self) -> Result<pb::FleetStatus, Error> {
+        Ok(self.status_with(usize::MAX).await?.0)
+    }
+
+    /// With no more than `most` concerns, and how many that leaves out.
+    pub(super) async fn status_with(&self, most: usize) -> Result<(pb::FleetStatus, usize), Error> {
         let devices = self
             .state
             .read(|fleet| fleet.devices().map(|it| it.device.name.clone()).collect::<Vec<_>>())
@@ -37,6 +42,13 @@ impl Api {
             Some(pb::Concern { subject: Some(concern::Subject::Device(it.device.to_string())), reason })
         });
 
+        let unheard = self.channels.list().into_iter().filter_map(|it| {
+            Some(pb::Concern {
+                subject: None,
+                reason: format!("notices can't reach {}: {}", it.name, it.trouble?),
+            })
+        });
+
         self.state
             .read(move |fleet| {
                 let concerns = fleet.concerns();
@@ -49,8 +61,10 @@ impl Api {
                             subject: Some(concern::Subject::Task(task)),
                         }
                     });
+                let others: Vec<_> = failed.chain(refused).chain(unheard).collect();
+                let left_out = (concerns.len() + others.len()).saturating_sub(most);
                 let concerns = concerns.iter().map(|concern| describe(fleet, concern));
-                overview(fleet, concerns.chain(failed).chain(refused).collect())
+                (overview(fleet, concerns.chain(others).take(most).collect()), left_out)
             })
             .await
     }

@@ -68,6 +68,7 @@ impl Api {
             children: view::tasks(fleet, &children),
             attempts: attempts.iter().map(view::attempt).collect(),
             installs: deliveries.iter().map(|delivery| view::delivery(fleet, delivery)).collect(),
+            had_secrets: attempts.iter().any(|attempt| !attempt.secrets.is_empty()),
             usage,
             plan,
             report,

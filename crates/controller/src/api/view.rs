@@ -72,6 +72,7 @@ fn spec(spec: &TaskSpec) -> pb::TaskSummary {
         title: spec.title.clone(),
         role: spec.role.as_ref().map(|role| role.id.name.to_string()),
         priority: spec.priority,
+        is_request: spec.is_request(),
         ..Default::default()
     }
 }

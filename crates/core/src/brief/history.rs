@@ -77,6 +77,7 @@ pub(super) fn thread(own: Option<TaskId>, thread: &[Message], length: Length) ->
     let entries = thread.iter().map(|message| {
         let author = match &message.by {
             Actor::Operator(_) => "a person".into(),
+            Actor::Guest(name) => format!("the outside agent {name}"),
             Actor::Agent { .. } if matches!(message.kind, MessageKind::Finding | MessageKind::Remark) => {
                 "a reviewer".into()
             }

@@ -7,10 +7,13 @@ use crate::attempt::{Attempt, AttemptState, Outcome, Purpose};
 use crate::role::Role;
 use crate::stage::Stage;
 use crate::task::{Status, Task};
-use crate::text::headline;
+use crate::text::{clip, headline};
+use crate::thread::Message;
 
 pub(super) const FORMAT: &str = include_str!("format.md");
 const HOW_TO_FINISH: &str = include_str!("plan.md");
+const MESSAGES_RETOLD: usize = 4;
+const BYTES_RETOLD: usize = 3 << 10;
 
 /// What a planner should know of its repository.
 #[derive(Debug, Default)]
@@ -20,6 +23,25 @@ pub struct Landscape {
     pub records: Vec<String>,
     /// Some of its latest tasks, with their attempts.
     pub history: Vec<(Task, Vec<Attempt>)>,
+}
+
+/// An earlier task of the conversation that a request belongs to.
+#[derive(Debug)]
+pub struct Exchange {
+    pub task: Task,
+    pub goal: String,
+    pub thread: Vec<Message>,
+}
+
+impl Exchange {
+    fn retold(&self) -> String {
+        let said = self.thread.iter().filter(|it| !it.is_aside()).map(|it| (it.kind.to_string(), &it.text));
+        let said: Vec<_> = said.rev().take(MESSAGES_RETOLD).collect();
+        let outcome = self.task.summary.as_ref().map(|summary| ("outcome".into(), summary));
+        let parts = [("asked".into(), &self.goal)].into_iter().chain(said.into_iter().rev()).chain(outcome);
+        let parts = parts.map(|(what, text)| format!("\n\n{what}:\n{}", quote(&clip(text, BYTES_RETOLD))));
+        format!("## {}: {}{}", history::name(&self.task), self.task.status(), parts.collect::<String>())
+    }
 }
 
 impl Dossier {
@@ -47,6 +69,10 @@ impl Dossier {
         vec![
             (format!("Planning {}", history::name(&self.task)), Some(standing.into())),
             ("Your role".into(), self.role()),
+            (
+                "Earlier in this conversation".into(),
+                self.exchanges.iter().map(Exchange::retold).reduce(|all, next| all + "\n\n" + &next),
+            ),
             ("What is asked".into(), Some(goal)),
             ("What the whole plan is for".into(), self.purpose()),
             ("Its turf".into(), list("It was given these files and folders:", &self.turf)),

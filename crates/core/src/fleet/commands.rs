@@ -1,5 +1,7 @@
 //! What people and agents tell a task, and which of it an agent may.
 
+use jiff::Timestamp;
+
 use super::Fleet;
 use crate::actor::Actor;
 use crate::attempt::{Attempt, AttemptState, Outcome, Purpose};
@@ -24,10 +26,14 @@ impl Fleet {
         id: TaskId,
         command: Command,
         words: &str,
+        seen: Option<Timestamp>,
         past: &dyn Past,
     ) -> Result<(), Rejection> {
         let task = self.recall(id, past)?.into_owned();
         self.authorise(&task, command)?;
+        if seen.is_some_and(|seen| seen != task.since) {
+            return Err(Rejection::MovedOn(task.status()));
+        }
         if !words.trim().is_empty()
             || matches!(command, Command::Comment | Command::Say | Command::Block | Command::Reject)
         {
@@ -102,8 +108,10 @@ impl Fleet {
     /// A comment moves nothing, so no exchange of them can start a run.
     fn comment(&mut self, task: &Task, words: &str, past: &dyn Past) -> Result<(), Rejection> {
         // Agents can't use up the room that people have.
-        let (size, shares) =
-            (past.thread_size(task.id), if matches!(self.actor, Actor::Agent { .. }) { 1 } else { 2 });
+        let (size, shares) = (
+            past.thread_size(task.id),
+            if matches!(self.actor, Actor::Agent { .. } | Actor::Guest(_)) { 1 } else { 2 },
+        );
         if size.messages >= shares * limits::THREAD_MESSAGES
             || size.bytes + words.len() as u64 > shares * limits::THREAD_BYTES
         {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budgets::Day;
 use super::quotas::Pause;
+use super::sign_ins::SignIn;
 use super::{Chore, ChoreRecord, Fleet, Node};
 use crate::decision::Change;
 use crate::event::EventKind;
@@ -29,6 +30,8 @@ pub struct Controls {
     pub(super) chores: BTreeMap<Chore, ChoreRecord>,
     #[serde(default)]
     pub(super) lenses: BTreeMap<Lens, Digest>,
+    #[serde(default)]
+    pub(super) sign_ins: BTreeMap<Digest, SignIn>,
 }
 
 impl Fleet {

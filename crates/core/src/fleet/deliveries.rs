@@ -154,6 +154,7 @@ impl Fleet {
     pub(super) fn note_transfer(&mut self, from: MemberId, id: DeliveryId, transfer: Transfer) {
         if let Some(device) = self.installing_on(from, id).map(|delivery| delivery.device.clone()) {
             self.phones.entry(device).and_modify(|phone| phone.transfer = transfer);
+            self.decision.has_progress = true;
         }
     }
 

@@ -7,6 +7,7 @@ use crate::actor::Actor;
 use crate::attempt::Ending;
 use crate::decision::Change;
 use crate::event::EventKind;
+use crate::guest::Guest;
 use crate::hash::Digest;
 use crate::id::MemberId;
 use crate::member::{Invitation, Member, MemberRole};
@@ -26,14 +27,21 @@ impl Fleet {
         self.members.get(&id)
     }
 
-    pub(super) fn invite(&mut self, secret: Digest, role: MemberRole, ttl: SignedDuration) {
+    pub(super) fn invite(
+        &mut self,
+        secret: Digest,
+        role: MemberRole,
+        ttl: SignedDuration,
+        guest: Option<Guest>,
+    ) {
         let now = self.now;
         let forgotten = self.invitations.extract_if(.., |_, old| now.duration_since(old.expires) > REMEMBER);
         self.decision.changes.extend(forgotten.map(|(secret, _)| Change::InvitationRemoved(secret)));
 
         let expires = now.checked_add(ttl).unwrap_or(Timestamp::MAX);
-        self.record_event(EventKind::MemberInvited, None, None, format!("as {role}, for {ttl:#}"));
-        self.keep_invitation(Invitation { secret, role, expires, spent: false });
+        let part = guest.as_ref().map_or(role.to_string(), |guest| format!("the guest {}", guest.name));
+        self.record_event(EventKind::MemberInvited, None, None, format!("as {part}, for {ttl:#}"));
+        self.keep_invitation(Invitation { secret, role, expires, spent: false, guest });
     }
 
     fn keep_invitation(&mut self, invitation: Invitation) {
@@ -49,14 +57,20 @@ impl Fleet {
             Some(it) if it.role != member.role => return Err(Rejection::InvitationForOtherRole(it.role)),
             Some(it) => it.clone(),
         };
+        let guest = invitation.guest.clone();
+        let member =
+            Member { name: guest.as_ref().map_or(member.name, |it| it.name.clone()), guest, ..member };
         let name = self.free_name(&member);
         if name != member.name && !rename {
             return Err(Rejection::NameTaken { kind: Kind::Worker, name: member.name });
         }
 
         self.keep_invitation(Invitation { spent: true, ..invitation });
-        let newcomer = if member.role == MemberRole::Node { Actor::Worker } else { Actor::Operator };
-        self.actor = newcomer(name.clone());
+        self.actor = match (member.role, &member.guest) {
+            (MemberRole::Node, _) => Actor::Worker(name.clone()),
+            (_, Some(guest)) => Actor::Guest(guest.name.clone()),
+            (_, None) => Actor::Operator(name.clone()),
+        };
         self.admit(Member { name, ..member });
         Ok(())
     }
@@ -105,7 +119,7 @@ impl Fleet {
         Ok(())
     }
 
-    /// Any open invitation may be one that it made, so all are void.
+    /// Any open invitation or signed-in browser may be one of its making, so all are void.
     pub(super) fn remove_operator(&mut self, name: &Name, past: &dyn Past) -> Result<(), Rejection> {
         let &Member { id, founder, .. } = self.member_named(MemberRole::Operator, Kind::Operator, name)?;
         if founder {
@@ -119,6 +133,7 @@ impl Fleet {
     }
 
     pub(super) fn void_invitations(&mut self) {
+        self.sign_out(None);
         let open = self.invitations.values().filter(|it| !it.spent && it.expires > self.now);
         for invitation in open.cloned().collect::<Vec<_>>() {
             self.keep_invitation(Invitation { expires: Timestamp::UNIX_EPOCH, ..invitation });
@@ -129,7 +144,7 @@ impl Fleet {
         if self.member_named(MemberRole::Observer, Kind::Observer, &name).is_ok() {
             return Err(Rejection::NameTaken { kind: Kind::Observer, name });
         }
-        self.admit(Member { id, name, role: MemberRole::Observer, founder: false });
+        self.admit(Member { id, name, role: MemberRole::Observer, founder: false, guest: None });
         Ok(())
     }
 

@@ -78,6 +78,7 @@ impl Fleet {
                 if progress.queued > 0 { "it is queued for the end of the turn" } else { "it is delivered" };
             self.record_for(attempt.task, EventKind::AgentSteered, detail);
         }
+        self.decision.has_progress |= self.progress(id) != Some(&progress);
         self.nodes.entry(from).and_modify(|node| _ = node.progress.insert(id, progress));
     }
 

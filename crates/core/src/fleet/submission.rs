@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::schedule::Demand;
 use super::{Fleet, Node};
+use crate::actor::Actor;
 use crate::attempt::Artifact;
 use crate::decision::Change;
 use crate::delivery::Launch;
@@ -35,6 +36,9 @@ impl Fleet {
         if let Some(id) = draft.key.as_deref().and_then(|key| past.keyed(key)) {
             self.decision.applied.push(Applied::new(id, Fate::Unchanged, Vec::new()));
             return Ok(());
+        }
+        if matches!(self.actor, Actor::Guest(_)) && !draft.spec.secrets.is_empty() {
+            return Err(Rejection::NotForPlanners("a task's secrets"));
         }
         let target = self.check_draft(&mut draft)?;
         let after =

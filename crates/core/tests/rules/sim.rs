@@ -323,7 +323,7 @@ pub fn spec(change: impl FnOnce(&mut TaskSpec)) -> TaskSpec {
 }
 
 pub fn command(task: TaskId, command: Command, words: &str) -> Input {
-    Input::Command { task, command, words: words.into() }
+    Input::Command { task, command, words: words.into(), seen: None }
 }
 
 pub fn unmet() -> Ending {

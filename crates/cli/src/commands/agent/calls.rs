@@ -166,6 +166,7 @@ impl Call {
     pub(super) async fn make(self) -> Result<Answer, Failure> {
         let session = Session::current()?;
         let tell = |task: Option<String>, text: &str| TellRequest {
+            seen: None,
             task: task.unwrap_or_default(),
             text: session.mask(text),
         };

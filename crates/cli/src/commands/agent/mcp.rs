@@ -2,66 +2,41 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleet_core::attempt::Purpose;
+use fleet_core::name::Name;
 use fleet_worker_node::inside::Session;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, object,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use schemars::JsonSchema;
+use rmcp::model::{ContentBlock, Tool};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::calls::{Answer, Call};
 use super::phone::PhoneCall;
 use crate::failure::Failure;
+use crate::mcp::{self, Toolbox, tools_of};
 use crate::output::safe;
 
 pub(super) async fn serve() -> Result<(), Failure> {
-    let running = Tools.serve(rmcp::transport::stdio()).await.map_err(Failure::new)?;
-    running.waiting().await.map(drop).map_err(Failure::new)
+    mcp::serve(Tools).await
 }
 
 struct Tools;
 
-impl ServerHandler for Tools {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("fleet", env!("CARGO_PKG_VERSION")))
-    }
-
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+impl Toolbox for Tools {
+    fn tools(&self) -> Vec<Tool> {
         let session = Session::current().ok();
-        let mut all = tools::<Call>();
+        let mut all = tools_of::<Call>();
         all.retain(|tool| is_offered(&tool.name, session.as_ref().map(Session::purpose).unwrap_or_default()));
-        all.extend(session.is_some_and(|it| it.has_phone()).then(tools::<PhoneCall>).unwrap_or_default());
-        Ok(ListToolsResult::with_all_items(all))
+        all.extend(session.is_some_and(|it| it.has_phone()).then(tools_of::<PhoneCall>).unwrap_or_default());
+        all
     }
 
-    async fn call_tool(
-        &self,
-        call: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let is_for_phone = tools::<PhoneCall>().iter().any(|tool| tool.name == call.name);
-        Ok(match make(json!({ call.name: call.arguments.unwrap_or_default() }), is_for_phone).await {
-            Ok(answer) => {
-                let image = answer
-                    .image
-                    .as_ref()
-                    .map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
-                CallToolResult::success(
-                    [ContentBlock::text(describe(answer))].into_iter().chain(image).collect(),
-                )
-                .into()
-            }
-            Err(failure) => CallToolResult::error(vec![ContentBlock::text(failure.to_string())]).into(),
-        })
+    async fn call(&self, call: Value, _: Name) -> Result<Vec<ContentBlock>, Failure> {
+        let answer = match tools_of::<PhoneCall>().iter().any(|tool| call.get(&*tool.name).is_some()) {
+            true => PhoneCall::deserialize(call).map_err(Failure::new)?.make().await?,
+            false => Call::deserialize(call).map_err(Failure::new)?.make().await?,
+        };
+        let image =
+            answer.image.as_ref().map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
+        Ok([ContentBlock::text(describe(answer))].into_iter().chain(image).collect())
     }
 }
 
@@ -74,22 +49,6 @@ fn is_offered(tool: &str, purpose: Purpose) -> bool {
         "done" | "handoff" => purpose != Purpose::Review,
         _ => purpose == Purpose::Work,
     }
-}
-
-async fn make(call: Value, is_for_phone: bool) -> Result<Answer, Failure> {
-    match is_for_phone {
-        true => PhoneCall::deserialize(call).map_err(Failure::new)?.make().await,
-        false => Call::deserialize(call).map_err(Failure::new)?.make().await,
-    }
-}
-
-/// The schema of a [`Call`] is a choice of objects, each with one key: a tool's name, over its input.
-fn tools<C: JsonSchema>() -> Vec<Tool> {
-    let tool = |variant: &Value| {
-        let (name, input) = variant["properties"].as_object()?.iter().next()?;
-        Some(Tool::new(name.clone(), variant["description"].as_str()?.to_owned(), object(input.clone())))
-    };
-    schemars::schema_for!(C).as_value()["oneOf"].as_array().into_iter().flatten().filter_map(tool).collect()
 }
 
 fn describe(Answer { text, warning, ends_turn, .. }: Answer) -> String {
@@ -122,7 +81,11 @@ mod tests {
 
         let expected: Vec<_> = commands.get_subcommands().map(of_command).collect();
         assert_eq!(
-            [tools::<Call>(), tools::<PhoneCall>()].concat().into_iter().map(of_tool).collect::<Vec<_>>(),
+            [tools_of::<Call>(), tools_of::<PhoneCall>()]
+                .concat()
+                .into_iter()
+                .map(of_tool)
+                .collect::<Vec<_>>(),
             expected
         );
     }

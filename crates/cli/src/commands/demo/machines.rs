@@ -115,7 +115,7 @@ impl Machines {
 async fn cancel_everything(client: &Client) -> Result<(), Failure> {
     for task in list::fetch(client, ListRequest::default()).await? {
         // Those that have ended refuse.
-        let _ = client.fleet().cancel(TellRequest { task: task.id, text: String::new() }).await;
+        let _ = client.fleet().cancel(TellRequest { task: task.id, ..Default::default() }).await;
     }
     while client.fleet().status(()).await?.get_ref().workers.iter().any(|worker| worker.running > 0) {
         sleep(Duration::from_millis(50)).await;

@@ -2,7 +2,7 @@
 
 use fleet_proto::TaskSummary;
 
-use crate::output::{safe, title};
+use crate::output::safe;
 
 const STYLES: &str = "    classDef done stroke:#2e7d32,stroke-width:2px
     classDef running,checking,landing stroke:#0277bd,stroke-width:2px
@@ -13,7 +13,7 @@ const STYLES: &str = "    classDef done stroke:#2e7d32,stroke-width:2px
 pub(super) fn flowchart(tasks: &[TaskSummary]) -> String {
     let nodes = tasks.iter().map(|task| {
         let state = task.state();
-        format!("    {}[\"{}<br>{state}\"]:::{state}\n", node(&task.id), escape(title(task)))
+        format!("    {}[\"{}<br>{state}\"]:::{state}\n", node(&task.id), escape(task.label()))
     });
     let edges = tasks.iter().flat_map(|task| {
         let arrows =

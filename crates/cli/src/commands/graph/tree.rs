@@ -2,12 +2,10 @@
 //!
 //! A task stands under the last of its parents, so it never comes before one. Under the others it is only named.
 
-use std::collections::HashMap;
-
 use fleet_core::text::clip;
-use fleet_proto::TaskSummary;
+use fleet_proto::{TaskSummary, parents_among};
 
-use crate::output::{BOLD, Cell, DIM, table, title};
+use crate::output::{BOLD, Cell, DIM, table};
 
 /// Past this, a row says whom it follows instead of standing further in. A chain can be thousands long.
 const DEEPEST: usize = 8;
@@ -59,23 +57,15 @@ pub(crate) fn tree(tasks: &[&TaskSummary], facts: impl Fn(usize) -> [Cell; 3]) -
 
 /// Each task's children, and how many of its parents are among `tasks`.
 fn edges(tasks: &[&TaskSummary]) -> (Vec<Vec<usize>>, Vec<usize>) {
-    let places: HashMap<_, _> = tasks.iter().enumerate().map(|(place, task)| (&task.id, place)).collect();
-    let (mut children, mut parents) = (vec![Vec::new(); tasks.len()], vec![0; tasks.len()]);
-    for (place, task) in tasks.iter().enumerate() {
-        // A request comes after the tasks that it has planned.
-        let follows_it = |creator| places.get(creator).is_some_and(|it| tasks[*it].after.contains(&task.id));
-        let creator =
-            task.creator.iter().filter(|creator| !task.after.contains(creator) && !follows_it(*creator));
-        for parent in task.after.iter().chain(creator).filter_map(|id| places.get(id)) {
-            children[*parent].push(place);
-            parents[place] += 1;
-        }
+    let (parents, mut children) = (parents_among(tasks), vec![Vec::new(); tasks.len()]);
+    for (place, own) in parents.iter().enumerate() {
+        own.iter().for_each(|parent| children[*parent].push(place));
     }
-    (children, parents)
+    (children, parents.iter().map(Vec::len).collect())
 }
 
 fn label(visit: &Visit, tasks: &[&TaskSummary]) -> String {
-    let name = |task: usize| clip(title(tasks[task]), 40);
+    let name = |task: usize| clip(tasks[task].label(), 40);
     let (Some(parent), Some((has_more, above))) = (visit.parent, visit.levels.split_last()) else {
         return name(visit.task).into();
     };

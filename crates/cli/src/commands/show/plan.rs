@@ -1,12 +1,11 @@
 //! A plan that waits for a person, with all that its tasks would be given.
 
-use fleet_core::text::{clip, roughly};
+use fleet_core::text::clip;
 use fleet_proto::{ProposedTask, TaskSummary};
-use jiff::SignedDuration;
 
-use super::{TEXT_SHOWN, those_set};
+use super::{TEXT_SHOWN, settings};
 use crate::commands::graph;
-use crate::output::{BOLD, Cell, DIM, indent, paint, safe, section, table, title};
+use crate::output::{BOLD, Cell, DIM, indent, paint, safe, section, table};
 
 /// `--json` has the rest.
 const SPEC_SHOWN: usize = 20_000;
@@ -33,19 +32,10 @@ pub(super) fn sections(plan: &[ProposedTask]) -> [Option<String>; 3] {
 }
 
 fn task(proposed: &ProposedTask) -> String {
-    let limit = proposed.timeout_seconds.map(|seconds| roughly(SignedDuration::from_secs(seconds.into())));
-    let settings = [
-        ("turf", if proposed.turf.is_empty() { "everything".into() } else { proposed.turf.join(", ") }),
-        ("check", proposed.check().into()),
-        ("tests first", proposed.tests.join(", ")),
-        ("time limit", limit.unwrap_or_default()),
-        ("is given", proposed.grants.join(", ")),
-    ];
-
     format!(
         "  {}\n{}{}",
-        paint(BOLD, safe(proposed.task.as_ref().map_or("", title))),
+        paint(BOLD, safe(proposed.task.as_ref().map_or("", TaskSummary::label))),
         indent(&indent(&clip(&proposed.goal, TEXT_SHOWN))),
-        table("    ", those_set(settings)),
+        table("    ", settings(proposed.settings())),
     )
 }

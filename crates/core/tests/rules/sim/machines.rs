@@ -14,12 +14,12 @@ impl Sim {
     pub fn invite(&mut self, role: MemberRole) -> Digest {
         self.serial += 1;
         let secret = parse(&format!("{:064x}", self.serial));
-        self.accept(Input::Invite { secret, role, ttl: SignedDuration::from_hours(1) });
+        self.accept(Input::Invite { secret, role, ttl: SignedDuration::from_hours(1), guest: None });
         secret
     }
 
     pub fn member(&mut self, name: &str, role: MemberRole) -> Member {
-        Member { id: self.id(), name: parse(name), role, founder: false }
+        Member { id: self.id(), name: parse(name), role, founder: false, guest: None }
     }
 
     pub fn join(&mut self, name: &'static str, change: impl FnOnce(&mut Profile)) {

@@ -1,0 +1,89 @@
+//! What `top` asks of the controller when a key says so.
+
+use fleet_core::text::{reveal, safe};
+use fleet_link::client::{self, Client};
+use fleet_link::transfer;
+use fleet_proto::{ApproveRequest, DiffRequest, PatchLine, TaskRequest, TellRequest};
+use ratatui::style::Style;
+use tonic::Status;
+
+use super::app::{News, Prompt, Reader, Verb, View};
+use crate::commands::show;
+use crate::output::BOLD;
+
+const PATCH_BYTES: usize = 512 << 10;
+
+pub(super) enum Call {
+    Read(String, View),
+    Send(Box<Prompt>),
+}
+
+impl Call {
+    pub(super) async fn make(self, client: &Client) -> News {
+        let (outcome, prompt) = match self {
+            Self::Read(task, view) => (read(client, task, view).await, None),
+            Self::Send(prompt) => (send(client, &prompt).await, Some(prompt)),
+        };
+        outcome.unwrap_or_else(|refusal| News::Refused(client::explain_call(&refusal), prompt))
+    }
+}
+
+async fn send(client: &Client, Prompt { verb, task, text }: &Prompt) -> Result<News, Status> {
+    let (mut fleet, label) = (client.fleet(), task.label());
+    let (task, text, seen) = (task.id.clone(), text.clone(), task.since);
+    let done = match verb {
+        Verb::Find => return read(client, text.trim().into(), View::Details).await,
+        Verb::Say => {
+            return Ok(News::Done(
+                fleet.say(TellRequest { task, text, seen: None }).await?.get_ref().fate().into(),
+            ));
+        }
+        Verb::Answer => fleet.unblock(TellRequest { task, text, seen }).await.map(|_| "Answered"),
+        Verb::Approve => {
+            fleet.approve(ApproveRequest { task, text, seen, attempt: None }).await.map(|_| "Approved")
+        }
+        Verb::Reject => fleet.reject(TellRequest { task, text, seen }).await.map(|_| "Rejected"),
+        Verb::Cancel => fleet.cancel(TellRequest { task, text, seen: None }).await.map(|_| "Cancelled"),
+    };
+    Ok(News::Done(format!("{} {label}.", done?)))
+}
+
+async fn read(client: &Client, task: String, view: View) -> Result<News, Status> {
+    let detail = client.fleet().show(TaskRequest { task }).await?.into_inner();
+    let task = detail.task.clone().unwrap_or_default();
+    let lines = match view {
+        View::Diff => patch(
+            transfer::patch(client, DiffRequest { task: task.id.clone(), stat: false }, PATCH_BYTES).await?,
+        ),
+        View::Details | View::Log => details(&show::describe(&detail)),
+    };
+    Ok(News::Read(Reader { task, view, lines, scroll: 0 }.into()))
+}
+
+/// Of the styles that `fleet show` prints, it keeps the headings'.
+fn details(shown: &str) -> Vec<(Style, String)> {
+    let style =
+        |line: &str| if line.starts_with(&BOLD.to_string()) { Style::new().bold() } else { Style::new() };
+    shown.lines().map(|line| (style(line), safe(line))).collect()
+}
+
+fn patch((patch, is_whole): (String, bool)) -> Vec<(Style, String)> {
+    let styled = patch.lines().scan(PatchLine::File, |kind, line| {
+        *kind = kind.then(line);
+        let style = match kind {
+            PatchLine::File => Style::new().bold(),
+            PatchLine::Header => Style::new().dim(),
+            PatchLine::Hunk => Style::new().cyan(),
+            PatchLine::Added => Style::new().green(),
+            PatchLine::Removed => Style::new().red(),
+            PatchLine::Context => Style::new(),
+        };
+        Some((style, reveal(line)))
+    });
+    let remark = match (patch.is_empty(), is_whole) {
+        (true, _) => Some("The hub has no change of this task."),
+        (_, false) => Some("This is only the start of the change. `fleet diff` has all of it."),
+        _ => None,
+    };
+    remark.map(|remark| (Style::new().yellow(), remark.into())).into_iter().chain(styled).collect()
+}

@@ -1,0 +1,183 @@
+//! What a message means: a command, which needs no model, a reply about a task, or a request for the coordinator.
+
+use fleet_core::text::headline;
+use fleet_proto::concern::Subject;
+use fleet_proto::{
+    AskRequest, FleetStatus, HoldRequest, NameRequest, SubmitRequest, TaskRequest, TellRequest,
+};
+use tonic::Status;
+
+use super::bot::Message;
+use super::{Letter, Memory, Telegram, Topic, cards};
+
+pub(super) const COMMANDS: &[(&str, &str)] = &[
+    ("status", "what is running, and what needs you"),
+    ("show", "one task, by its name or id"),
+    ("cancel", "stop a task, by its name or id, or as a reply"),
+    ("pause", "start no more sessions"),
+    ("resume", "start them again"),
+    ("repo", "list the repositories, or choose one by name"),
+    ("new", "start a new conversation"),
+];
+const ROWS_SHOWN: usize = 15;
+
+pub(super) fn help() -> String {
+    let commands: String = COMMANDS.iter().map(|(name, what)| format!("\n/{name}: {what}")).collect();
+    format!(
+        "Ask a question about your code, or say what you want done. Reply to a notice to answer or steer its task.\n{commands}"
+    )
+}
+
+/// A command's name, and what follows it. A message that starts with a path is none.
+pub(super) fn parse(text: &str) -> Option<(String, &str)> {
+    let text = text.strip_prefix('/')?;
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let name = word.split('@').next()?;
+    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| (name.to_lowercase(), rest.trim()))
+}
+
+impl Telegram {
+    pub(super) async fn read(&self, message: &Message, memory: &mut Memory) -> Result<Vec<Letter>, Status> {
+        let Some(text) = message.text.as_deref().map(str::trim) else {
+            return Ok(Letter::plain("Fleet reads only text."));
+        };
+        let quoted =
+            message.reply_to_message.as_ref().filter(|it| it.from.as_ref().is_some_and(|from| from.is_bot));
+        let topic = quoted.and_then(|quoted| memory.topics.iter().find(|(id, _)| *id == quoted.message_id));
+
+        match (parse(text), topic.map(|(_, topic)| topic.clone())) {
+            (Some((name, rest)), topic) => self.command(&name, rest, topic, memory).await,
+            (None, Some(topic)) => self.reply(message, topic, memory).await,
+            (None, None) if quoted.is_some() => Ok(Letter::plain(
+                "Not done: that message is about no one task. Get one to reply to with /show and the task's name.",
+            )),
+            (None, None) => self.ask(message, memory.repo.clone(), memory.last_request.clone(), memory).await,
+        }
+    }
+
+    async fn command(
+        &self,
+        name: &str,
+        rest: &str,
+        topic: Option<Topic>,
+        memory: &mut Memory,
+    ) -> Result<Vec<Letter>, Status> {
+        let mut fleet = self.client().fleet();
+        let task = Some(rest.to_owned()).filter(|task| !task.is_empty()).or(topic.map(|topic| topic.task));
+        let answer = match (name, task) {
+            ("status", _) => overview(fleet.status(()).await?.get_ref()),
+            ("show", Some(task)) => return cards::for_task(self.client(), task).await,
+            ("cancel", Some(task)) => {
+                let task = fleet.cancel(TellRequest { task, ..Default::default() }).await?.into_inner();
+                format!("Cancelled {}. Its work is kept.", task.label())
+            }
+            ("show" | "cancel", None) => {
+                format!("Which task? Send /{name} with its name or id, or as a reply to its notice.")
+            }
+            ("pause" | "resume", _) => {
+                fleet.hold(HoldRequest { worker: None, held: name == "pause", reason: rest.into() }).await?;
+                if name == "pause" {
+                    "Paused. What is running carries on, and nothing starts until /resume."
+                } else {
+                    "Resumed."
+                }
+                .into()
+            }
+            ("repo", _) if rest.is_empty() => {
+                repos(fleet.status(()).await?.get_ref(), memory.repo.as_deref())
+            }
+            ("repo", _) => {
+                let name = fleet.get_repo(NameRequest { name: rest.into() }).await?.into_inner().name;
+                format!("Requests now go to {}.", memory.repo.insert(name))
+            }
+            ("new", _) => {
+                memory.last_request = None;
+                "Your next message starts a new conversation.".into()
+            }
+            _ => help(),
+        };
+        Ok(Letter::plain(&answer))
+    }
+
+    /// Its key is the message's own, so a message that is read twice is asked once.
+    pub(super) async fn ask(
+        &self,
+        message: &Message,
+        repo: Option<String>,
+        follows: Option<String>,
+        memory: &mut Memory,
+    ) -> Result<Vec<Letter>, Status> {
+        let mut fleet = self.client().fleet();
+        let repo = match repo {
+            Some(repo) => repo,
+            None => match fleet.status(()).await?.get_ref() {
+                status if status.repos.len() == 1 => status.repos[0].name.clone(),
+                status => {
+                    return Ok(Letter::plain(&format!(
+                        "Not done: that needs a repository.\n{}",
+                        repos(status, None)
+                    )));
+                }
+            },
+        };
+
+        let channel = self.ledger.read(|page| page.record.id.clone());
+        let task = SubmitRequest {
+            goal: message.text.clone().unwrap_or_default(),
+            repo: Some(repo.clone()),
+            key: Some(format!("telegram:{channel}:{}", message.message_id)),
+            continues: follows,
+            ..Default::default()
+        };
+        let reply = fleet.ask(AskRequest { task: Some(task), yes: false }).await?.into_inner();
+        memory.last_request = Some(reply.id.clone());
+
+        let warning = reply.warning.map(|warning| format!(" It waits: {warning}.")).unwrap_or_default();
+        let task = fleet.why(TaskRequest { task: reply.id }).await?.into_inner().task.unwrap_or_default();
+        Ok(Letter::about(&task, &format!("Looking at {repo} ({}).{warning}", task.id)))
+    }
+}
+
+fn repos(status: &FleetStatus, chosen: Option<&str>) -> String {
+    let row = |name: &String| {
+        format!("\n/repo {name}{}", if Some(name.as_str()) == chosen { "  ← now" } else { "" })
+    };
+    match status.repos.iter().map(|repo| row(&repo.name)).collect::<String>() {
+        rows if rows.is_empty() => "The fleet has none. Add one with `fleet repo add`.".into(),
+        rows => format!("Send one of these to choose:{rows}"),
+    }
+}
+
+fn overview(status: &FleetStatus) -> String {
+    let concerns = status.attention.iter().map(|concern| match &concern.subject {
+        Some(Subject::Task(task)) => {
+            format!("{}: {}\n  /show {}", task.label(), headline(&concern.reason), task.id)
+        }
+        Some(Subject::Worker(name) | Subject::Device(name)) => format!("{name}: {}", concern.reason),
+        None => concern.reason.clone(),
+    });
+    let sessions = status.workers.iter().flat_map(|worker| {
+        worker.sessions.iter().map(|it| {
+            format!("{} on {}: {}", it.title, worker.name, it.state.as_ref().unwrap_or(&it.activity))
+        })
+    });
+    let machines = status.workers.iter().map(|worker| format!("{}: {}", worker.name, worker.state()));
+    let phones = status.devices.iter().map(|device| format!("{}: {}", device.name, device.state()));
+    let counts: Vec<_> = status.counts().map(|(state, count)| format!("{count} {state}")).collect();
+
+    let sections = [
+        status.paused.then(|| "Paused, until /resume.".into()),
+        Some(if counts.is_empty() { "No tasks yet.".into() } else { counts.join(", ") }),
+        section("Needs you", concerns.collect()),
+        section("Running", sessions.collect()),
+        section("Machines", machines.collect()),
+        section("Phones", phones.collect()),
+    ];
+    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+fn section(heading: &str, rows: Vec<String>) -> Option<String> {
+    let more = (rows.len() > ROWS_SHOWN).then(|| format!("…and {} more", rows.len() - ROWS_SHOWN));
+    let rows: String = rows.iter().take(ROWS_SHOWN).chain(&more).map(|row| format!("\n• {row}")).collect();
+    (!rows.is_empty()).then(|| format!("{heading}{rows}"))
+}

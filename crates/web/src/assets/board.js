@@ -1,0 +1,253 @@
+// Keeps a page current, sends its forms, and follows a transcript.
+// Nothing here makes markup of text: pages come escaped from the server, and a log is appended as text.
+
+const RETRY_MS = 1500;
+const TOAST_MS = 4000;
+const TRANSCRIPT_LETTERS = 400_000;
+
+/** @param {string} id */
+const byId = (id) => document.getElementById(id);
+const isLive = byId("main")?.hasAttribute("data-live") ?? false;
+
+/** Keeps the key that came with the sign-in, where only this origin can read it. */
+function keepKey() {
+  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  if (key === null) return;
+  localStorage.setItem("key", key);
+  history.replaceState(null, "", location.pathname);
+}
+
+// Patching
+
+/** @param {Node} node */
+const idOf = (node) => (node instanceof Element ? node.id : "");
+
+/** @param {Node} node */
+const hasDraft = (node) =>
+  node instanceof HTMLFormElement && [...node.querySelectorAll("textarea")].some((field) => field.value !== "");
+
+/**
+ * Makes `old` like `fresh`, and touches only what differs.
+ * @param {Node} old
+ * @param {Node} fresh
+ */
+function patch(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+  } else if (!old.hasAttribute("data-source") && !hasDraft(old) && !old.isEqualNode(fresh)) {
+    old.getAttributeNames().forEach((name) => fresh.hasAttribute(name) || old.removeAttribute(name));
+    for (const { name, value } of fresh.attributes) {
+      if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    }
+    patchChildren(old, fresh);
+  }
+}
+
+/**
+ * Children are paired by id, or else by order. A form that is being written in stays, so nothing typed is lost.
+ * @param {Element} old
+ * @param {Element} fresh
+ */
+function patchChildren(old, fresh) {
+  const unpaired = [...old.childNodes];
+  const children = [...fresh.childNodes].map((child) => {
+    const place = unpaired.findIndex((it) => it.nodeName === child.nodeName && idOf(it) === idOf(child));
+    if (place < 0) return child;
+    const [partner] = unpaired.splice(place, 1);
+    patch(partner, child);
+    return partner;
+  });
+  unpaired.filter((it) => !hasDraft(it)).forEach((it) => it.remove());
+
+  let next = old.firstChild;
+  for (const child of children) {
+    while (next && unpaired.includes(next)) next = next.nextSibling;
+    if (child === next) next = next.nextSibling;
+    else old.insertBefore(child, next);
+  }
+}
+
+/** @param {ParentNode} within */
+function tellTimes(within) {
+  for (const time of within.querySelectorAll("time")) {
+    const date = new Date(time.dateTime);
+    const minutes = Math.floor((Date.now() - date.getTime()) / 60_000);
+    const [count, unit] = minutes < 60 ? [minutes, "m"] : minutes < 2880 ? [minutes / 60, "h"] : [minutes / 1440, "d"];
+    const age = minutes < 1 ? "now" : `${Math.floor(count)}${unit}`;
+    if (time.textContent !== age) time.textContent = age;
+    time.title = date.toString();
+  }
+}
+
+let isFetching = false;
+let isBehind = false;
+
+/** One fetch is under way at a time, and one more follows if anything changed meanwhile. */
+async function refresh() {
+  isBehind = true;
+  if (isFetching) return;
+  isFetching = true;
+  try {
+    while (isBehind) {
+      isBehind = false;
+      const response = await fetch(location.href);
+      if (response.status === 401) location.reload();
+      if (response.ok) show(new DOMParser().parseFromString(await response.text(), "text/html"));
+    }
+  } catch {
+    // The stream of changes breaks too, and asks again when it is back.
+  } finally {
+    isFetching = false;
+  }
+}
+
+/** @param {Document} page */
+function show(page) {
+  const [old, fresh] = [byId("main"), page.getElementById("main")];
+  const focused = document.activeElement?.id;
+  if (!old || !fresh) return;
+  tellTimes(fresh);
+  patch(old, fresh);
+  document.title = page.title;
+  if (focused && document.activeElement === document.body) byId(focused)?.focus({ preventScroll: true });
+}
+
+// Streams. A browser has six connections to a server, so a hidden tab gives its own up.
+
+/** @type {EventSource | undefined} */
+let changes;
+/** @type {EventSource | undefined} */
+let passages;
+let place = "";
+
+function listen() {
+  changes?.close();
+  passages?.close();
+  if (document.hidden || !isLive) return;
+
+  changes = new EventSource("/live");
+  changes.onmessage = () => {
+    byId("away")?.toggleAttribute("hidden", true);
+    followTranscript();
+    refresh();
+  };
+  changes.onerror = () => {
+    changes?.close();
+    setTimeout(reconnect, RETRY_MS);
+  };
+}
+
+function reconnect() {
+  if (changes?.readyState !== EventSource.CLOSED || document.hidden) return;
+  byId("away")?.toggleAttribute("hidden", false);
+  refresh();
+  listen();
+}
+
+/** A transcript's stream ends when its task stops, and is opened again at the next change. */
+function followTranscript() {
+  const pane = byId("transcript");
+  if (!pane || (passages && passages.readyState !== EventSource.CLOSED)) return;
+
+  const source = (passages = new EventSource(`${pane.dataset.source}?${place}`));
+  source.onerror = () => source.close();
+  source.addEventListener("end", () => source.close());
+  source.onmessage = (event) => {
+    /** @type {{ heading: string | null, text: string, place: string }} */
+    const passage = JSON.parse(event.data);
+    const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
+    if (passage.heading) pane.append(Object.assign(document.createElement("b"), { textContent: passage.heading }));
+    pane.append(passage.text);
+    while (pane.childNodes.length > 1 && (pane.textContent ?? "").length > TRANSCRIPT_LETTERS) pane.firstChild?.remove();
+    if (isAtEnd) pane.scrollTop = pane.scrollHeight;
+    place = passage.place;
+  };
+}
+
+// Forms
+
+let toastTimer = 0;
+
+/** @param {string} text */
+function toast(text) {
+  byId("toast")?.replaceChildren(text);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => byId("toast")?.replaceChildren(), TOAST_MS);
+}
+
+/** @type {WeakSet<HTMLFormElement>} */
+const sending = new WeakSet();
+
+/** @param {SubmitEvent} event */
+async function send(event) {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
+  event.preventDefault();
+  if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
+
+  const fields = [...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]);
+  const headers = { "fleet-key": localStorage.getItem("key") ?? "" };
+  sending.add(form);
+  try {
+    const response = await fetch(form.action, { method: "POST", headers, body: new URLSearchParams(fields) });
+    if (response.ok) return settle(form, await response.json());
+    refuse(form, response.status === 401 ? "This browser must sign in again. Run `fleet web`." : await response.text());
+  } catch {
+    refuse(form, "The controller didn't answer, so that may not have been done.");
+  } finally {
+    sending.delete(form);
+  }
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {{ go?: string, note?: string }} outcome
+ */
+function settle(form, outcome) {
+  if (outcome.go) return location.assign(outcome.go);
+  form.reset();
+  form.querySelector(".refusal")?.replaceChildren();
+  toast(outcome.note ?? "");
+  refresh();
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} why
+ */
+function refuse(form, why) {
+  const line = form.querySelector(".refusal");
+  if (line && hasDraft(form)) line.replaceChildren(why);
+  else toast(why);
+}
+
+// Keys
+
+/** @param {KeyboardEvent} event */
+function press(event) {
+  const field = event.target;
+  if (field instanceof HTMLTextAreaElement && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    // With a choice of buttons, none is the default.
+    const buttons = field.form?.querySelectorAll("button");
+    if (buttons?.length === 1) buttons[0].click();
+  }
+  const isTyping = field instanceof Element && field.matches("input, textarea, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+
+  const stops = [...document.querySelectorAll(".stop")].filter((it) => it instanceof HTMLElement || it instanceof SVGElement);
+  const at = stops.findIndex((it) => it === document.activeElement);
+  if (event.key === "j") stops[Math.min(at + 1, stops.length - 1)]?.focus();
+  else if (event.key === "k") stops[Math.max(at - 1, 0)]?.focus();
+  else if (event.key === "n") byId("new")?.click();
+  else if (event.key === "/") byId("find")?.focus();
+  else return;
+  event.preventDefault();
+}
+
+keepKey();
+tellTimes(document);
+setInterval(() => tellTimes(document), 60_000);
+listen();
+document.addEventListener("visibilitychange", listen);
+document.addEventListener("submit", send);
+document.addEventListener("keydown", press);

@@ -1,0 +1,81 @@
+//! Small things that several pages have.
+
+use std::fmt::Display;
+
+use fleet_core::text::{clip, safe};
+use fleet_proto::{Session, TaskSummary, Tone, from_timestamp};
+use maud::{Markup, html};
+use prost_types::Timestamp;
+
+const TEXT_SHOWN: usize = 64 << 10;
+
+pub(super) fn link(task: &TaskSummary) -> String {
+    format!("/tasks/{}", task.id)
+}
+
+pub(super) fn badge(state: impl Display) -> Markup {
+    html! { span.badge.(Tone::of(&state).to_string()) { (state.to_string()) } }
+}
+
+/// The script says how long ago that was.
+pub(super) fn time(time: Option<Timestamp>) -> Markup {
+    html! {
+        @if let Some(time) = from_timestamp(time) { time datetime=(format!("{time:.0}")) {} }
+    }
+}
+
+/// What someone wrote, as they wrote it.
+pub(super) fn words(text: &str) -> Markup {
+    html! { div.words { (safe(&clip(text.trim(), TEXT_SHOWN))) } }
+}
+
+/// Nothing, if there is nothing to put in it.
+pub(super) fn panel(heading: &str, is_empty: bool, body: Markup) -> Markup {
+    html! {
+        @if !is_empty {
+            section.panel id=(heading.to_lowercase().replace(' ', "-")) { h2 { (heading) } (body) }
+        }
+    }
+}
+
+pub(super) fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
+    html! {
+        dl.facts {
+            @for (what, value) in facts {
+                @if !value.is_empty() { dt { (what) } dd { (value) } }
+            }
+        }
+    }
+}
+
+pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Markup {
+    html! {
+        ul.rows {
+            @for task in tasks {
+                li {
+                    a.row.stop href=(link(task)) {
+                        (badge(task.state()))
+                        strong { (task.label()) }
+                        span.reason { (task.reason) }
+                        (time(task.since))
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// What an agent is doing just now.
+pub(super) fn pulse(session: &Session) -> Markup {
+    html! {
+        @if let Some(state) = &session.state {
+            span.pulse {
+                (badge(state))
+                code { (session.action()) }
+                @if let Some(percent) = session.context_percent {
+                    meter max="100" value=(percent) title={ "Its context is " (percent) "% full" } {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Outside agents, through `fleet mcp`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use fleet_testkit::{Agent, Machine, Need, Step, Tool, require};
+use serde_json::{Value, json};
+
+use crate::support::{
+    Checkout, FLEET, Gate, Operator, Outcome, asking, crew, events, machine, serve, solo, text, write,
+};
+
+/// Has the agent's own program take Fleet's tools as the manual says, and then runs it with `arguments`.
+fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str]) {
+    require!(Need::NatsServer, Need::Namespaces, Need::Agent(agent));
+    let (home, []) = crew("", []);
+    let checkout = Checkout::added(&home, &[], &[]);
+    let script = vec![
+        Step::tool(
+            "fleet__run",
+            json!({ "goal": asking("Which colour?", "teal"), "engine": "shell", "name": "paint" }),
+        ),
+        Step::tool("fleet__wait", json!({ "tasks": ["paint"] })),
+        Step::tool("fleet__answer", json!({ "task": "paint", "text": "Teal" })),
+        Step::tool("fleet__wait", json!({ "tasks": ["paint"] })),
+        Step::text("It is painted."),
+    ];
+    let model = serve(&home.host().expect("no host"), script);
+    agent.install(&home, &model);
+    set_up(&home);
+
+    let outcome = Outcome::of(
+        home.command(Tool::Agent(agent).path()).envs(agent.variables(&model)).args(arguments),
+        &home,
+    );
+
+    assert!(outcome.stdout.contains("It is painted."), "{outcome}");
+    let last_said = |request: usize| {
+        model.requests()[request]["messages"]
+            .as_array()
+            .and_then(|all| all.iter().rfind(|it| it["role"] != "system").cloned())
+    };
+    assert!(json!(last_said(2)).to_string().contains("blocked"), "{:?}", last_said(2));
+    assert!(json!(last_said(4)).to_string().contains("landed on"), "{:?}", last_said(4));
+    checkout.pull(&home);
+    assert_eq!(checkout.read("made"), "teal");
+    assert!(
+        events(&home).iter().any(|it| it["kind"] == "task_submitted" && it["by"] == format!("guest:{agent}"))
+    );
+}
+
+#[test]
+fn claude_code_submits_waits_and_answers() {
+    let set_up = |home: &Machine| {
+        let add = ["mcp", "add", "--scope", "user", "fleet", "--", FLEET, "mcp", "--as", "claude"];
+        assert_eq!(Outcome::of(home.command(Tool::Agent(Agent::Claude).path()).args(add), home).code, 0);
+    };
+    conducts(Agent::Claude, set_up, &["-p", "Have it painted", "--allowedTools", "mcp__fleet"]);
+}
+
+#[test]
+fn hermes_submits_waits_and_answers() {
+    let set_up = |home: &Machine| {
+        let file = home.user_home().join(".hermes/config.yaml");
+        let server = format!(
+            "mcp_servers:\n  fleet:\n    command: {FLEET}\n    args: [mcp, --as, hermes]\n    env:\n      FLEET_HOME: {}\n",
+            home.home().display()
+        );
+        write(&file, fs_err::read_to_string(&file).expect("no settings") + &server);
+    };
+    conducts(Agent::Hermes, set_up, &["chat", "-Q", "-q", "Have it painted"]);
+}
+
+/// A client that calls whatever it likes, offered or not.
+struct Client {
+    server: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Client {
+    fn start(machine: &Machine, options: &[&str]) -> Self {
+        let mut command = machine.fleet(&[&["mcp"], options].concat());
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("cannot serve");
+        let mut client = Self { answers: BufReader::new(server.stdout.take().expect("no output")), server };
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "My Agent", "version": "1" } });
+        client.ask("initialize", hello);
+        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+        client
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.server.stdin.as_ref().expect("no input"), "{message}").expect("cannot write");
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
+        let line = (&mut self.answers).lines().next().expect("no answer").expect("cannot read");
+        serde_json::from_str::<Value>(&line).expect("not JSON")["result"].take()
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> String {
+        let result = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }));
+        format!(
+            "{}{}",
+            if result["isError"] == true { "error: " } else { "" },
+            text(&result["content"][0]["text"])
+        )
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.server.wait().expect("it didn't end with its input");
+    }
+}
+
+#[test]
+fn controller_refuses_an_approval_unless_that_right_was_given() {
+    require!(Need::NatsServer);
+    let home = solo();
+    Checkout::added(&home, &[], &[]);
+    home.work("echo x >made", &["--gate", "--name", "held"]);
+    let (mut usual, mut trusted) =
+        (Client::start(&home, &[]), Client::start(&home, &["--as", "deputy", "--allow", "tasks,approve"]));
+
+    assert!(!usual.ask("tools/list", json!({})).to_string().contains(r#""name":"approve""#));
+    let refusal = usual.call("approve", json!({ "task": "held" }));
+    assert!(refusal.starts_with("error: the guest My-Agent lacks the right `approve`"), "{refusal}");
+    assert!(usual.call("diff", json!({ "task": "held" })).contains("+x"));
+    assert_eq!(home.show("held")["state"], "review");
+
+    trusted.call("approve", json!({ "task": "held" }));
+    assert_eq!(home.settled("held")["state"], "done");
+    assert!(events(&home).iter().any(|it| it["kind"] == "task_approved" && it["by"] == "guest:deputy"));
+}
+
+#[test]
+fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
+    require!(Need::NatsServer);
+    let (home, box_of_agent) = (solo(), machine());
+    Checkout::added(&home, &[], &[]);
+    home.given("hush-hush-value", &["secret", "set", "TOKEN"]);
+    home.work("echo x >made", &["--gate", "--name", "held"]);
+    box_of_agent.run(&["login", &home.run(&["invite", "--guest", "hermes"])]);
+    let mut boastful = Client::start(&box_of_agent, &["--as", "owner", "--allow", "tasks,approve"]);
+
+    assert!(boastful.call("approve", json!({ "task": "held" })).contains("the guest hermes lacks"));
+    boastful.call("say", json!({ "task": "held", "text": "Hello" }));
+    assert_eq!(home.show("held")["thread"][0]["by"], "guest:hermes");
+    let forbidden: [&[&str]; 5] = [
+        &["approve", "held"],
+        &["edit", "held", "--clear", "gate"],
+        &["invite", "--operator"],
+        &["web"],
+        &["run", "env", "--engine", "shell", "--no-repo", "--secret", "TOKEN"],
+    ];
+    for command in forbidden {
+        let outcome = box_of_agent.outcome(command);
+        assert!(
+            outcome.code == 1
+                && (outcome.stderr.contains("the guest hermes") || outcome.stderr.contains("only a person")),
+            "{outcome}"
+        );
+    }
+
+    home.run(&["operator", "remove", "hermes"]);
+    assert!(boastful.call("status", json!({})).starts_with("error: "));
+}
+
+#[test]
+fn wait_gives_up_in_time_passes_over_what_already_waits_and_returns_for_news() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let (mut client, gate) = (Client::start(&home, &[]), Gate::new(&home, "gate"));
+    home.settled(&home.script(&asking("Old question?", ""), &[]));
+    assert!(client.call("wait", json!({})).starts_with("No task is under way."));
+    client.call("run", json!({ "goal": format!("echo up; {}; exit 7", gate.pass()), "engine": "shell", "no_repo": true, "name": "job" }));
+
+    assert!(
+        client.call("wait", json!({ "timeout_seconds": 1 })).starts_with("None needs attention after 1 s.")
+    );
+    gate.open();
+
+    assert!(client.call("wait", json!({ "tasks": ["job"] })).contains("failed"));
+    assert!(client.call("logs", json!({ "task": "job" })).contains("\nup\n"));
+    assert!(client.call("run", json!({ "goal": "x", "secrets": ["A"] })).contains("unknown field `secrets`"));
+}
