@@ -6,7 +6,9 @@ use std::fmt::Display;
 use fleet_core::text::{amount, roughly};
 use jiff::SignedDuration;
 
-use crate::{Artifact, FleetStatus, ProposedTask, SayReply, TaskDetail, TaskState, TaskSummary};
+use crate::{
+    Artifact, FleetStatus, ProposedTask, SayReply, Session, TaskDetail, TaskState, TaskSummary, Worker,
+};
 
 /// What a state of anything means to the person who sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -162,9 +164,21 @@ impl FleetStatus {
         self.tasks.get(&state.to_string()).copied().unwrap_or_default()
     }
 
+    /// Each with the name of its machine.
+    pub fn sessions(&self) -> impl Iterator<Item = (&str, &Session)> {
+        self.workers.iter().flat_map(|worker| worker.sessions.iter().map(|it| (worker.name.as_str(), it)))
+    }
+
     /// Each state that any task is in, with how many are.
     pub fn counts(&self) -> impl Iterator<Item = (TaskState, u64)> {
         TaskState::ALL.into_iter().map(|state| (state, self.count(state))).filter(|(_, count)| *count > 0)
+    }
+}
+
+impl Worker {
+    /// A check has a slot of its own.
+    pub fn busy_slots(&self) -> usize {
+        self.sessions.iter().filter(|session| session.activity != "check").count()
     }
 }
 

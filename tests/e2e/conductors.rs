@@ -35,13 +35,9 @@ fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str]) {
     );
 
     assert!(outcome.stdout.contains("It is painted."), "{outcome}");
-    let last_said = |request: usize| {
-        model.requests()[request]["messages"]
-            .as_array()
-            .and_then(|all| all.iter().rfind(|it| it["role"] != "system").cloned())
-    };
-    assert!(json!(last_said(2)).to_string().contains("blocked"), "{:?}", last_said(2));
-    assert!(json!(last_said(4)).to_string().contains("landed on"), "{:?}", last_said(4));
+    let first_with =
+        |words: &str| model.requests().iter().position(|request| request.to_string().contains(words));
+    assert_eq!(["question from agent", "landed on main"].map(first_with), [Some(2), Some(4)]);
     checkout.pull(&home);
     assert_eq!(checkout.read("made"), "teal");
     assert!(

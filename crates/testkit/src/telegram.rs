@@ -67,12 +67,13 @@ impl Telegram {
         self.update("message", |id| json!({ "message_id": id, "chat": chat, "from": user(from), "text": text, "reply_to_message": to }));
     }
 
-    /// Presses a button that the message had when the test saw it.
+    /// Presses a button that the message had when the test saw it, in that person's chat.
     #[track_caller]
     pub fn press(&self, from: Person, message: &Value, label: &str) {
         let row = message["reply_markup"]["inline_keyboard"][0].as_array().expect("it has no buttons");
         let data =
             &row.iter().find(|button| button["text"] == label).expect("no such button")["callback_data"];
+        let message = json!({ "message_id": message["message_id"], "chat": { "id": from.chat } });
         self.update(
             "callback_query",
             |id| json!({ "id": id.to_string(), "from": user(from), "message": message, "data": data }),

@@ -23,12 +23,18 @@ pub(crate) fn picture_type(file: &Artifact) -> Option<&'static str> {
     }
 }
 
+/// The end of its address. Two files with the same contents may be of different kinds.
+pub(crate) fn place(file: &Artifact) -> String {
+    format!("{}/{}", file.sha256, Name::like(file.file_name()))
+}
+
 pub(crate) async fn artifact(
     State(board): State<Board>,
-    Path((task, sha256)): Path<(String, String)>,
+    Path((task, sha256, name)): Path<(String, String, String)>,
 ) -> Result<Response, Problem> {
     let files = board.show(task).await?.artifacts();
-    let file = files.iter().find(|file| file.sha256 == sha256).ok_or_else(Problem::no_page)?;
+    let file =
+        files.iter().find(|file| place(file) == format!("{sha256}/{name}")).ok_or_else(Problem::no_page)?;
     let contents = board.client.hub().get_blob(BlobRequest { sha256 }).await?.into_inner();
     let cache = if picture_type(file).is_some() { "private, max-age=3600" } else { "no-store" };
     Ok(([(CACHE_CONTROL, cache)], download(file.file_name(), picture_type(file), contents)).into_response())

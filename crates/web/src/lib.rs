@@ -20,12 +20,19 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{MethodRouter, get, post};
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
 use fleet_core::limits;
 use fleet_link::client::{Client, Voice};
+use futures_util::{StreamExt, stream};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpStream;
 
 use crate::problem::Problem;
 
+/// Anything on this machine can connect, and the descriptors are the controller's too.
+const CONNECTIONS: usize = 256;
 /// A form takes up to three bytes for each of a goal's.
 const LARGEST_FORM: usize = 4 * limits::TEXT_BYTES as usize;
 
@@ -43,8 +50,21 @@ pub async fn serve(listener: TcpListener, client: &Client, hosts: Vec<String>) -
     let board = Board { client: client.speaking(Voice::Surface("web")), hosts: hosts.into(), cookie };
 
     listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-    axum::serve(listener, routes(board)).await
+    let (listener, pages) =
+        (tokio::net::TcpListener::from_std(listener)?, TowerToHyperService::new(routes(board)));
+    let accepted = stream::unfold(listener, async |mut listener| {
+        Some((Listener::accept(&mut listener).await.0, listener))
+    });
+    let serve = async |stream: TcpStream| {
+        let _ = stream.set_nodelay(true);
+        // With a timer, a connection that asks for nothing is closed.
+        let _ = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .serve_connection(TokioIo::new(stream), &pages)
+            .await;
+    };
+    accepted.for_each_concurrent(CONNECTIONS, serve).await;
+    Ok(())
 }
 
 fn routes(board: Board) -> Router {
@@ -60,7 +80,7 @@ fn routes(board: Board) -> Router {
         .route("/tasks/{task}/diff", get(pages::diff::page))
         .route("/tasks/{task}/graph", get(pages::graph::of_task))
         .route("/tasks/{task}/patch", get(files::patch))
-        .route("/tasks/{task}/files/{sha256}", get(files::artifact))
+        .route("/tasks/{task}/files/{sha256}/{name}", get(files::artifact))
         .route("/live", get(live::changes))
         .route("/live/{task}", get(live::transcript))
         .route("/sign-out", post(sign_in::sign_out))

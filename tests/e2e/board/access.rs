@@ -10,7 +10,7 @@ use crate::support::{Checkout, Operator, machine, text};
 
 const TAILNET: &str = "home.example.ts.net";
 const PAGES: &str = "/ /new /graph /machines /usage /tasks?state=done /tasks/job /tasks/job/transcript /tasks/job/diff \
-    /tasks/job/graph /tasks/job/patch /tasks/job/files/SHA /live /live/job";
+    /tasks/job/graph /tasks/job/patch /tasks/job/files/SHA/made /live /live/job";
 const ACTIONS: [(&str, &str); 4] = [
     ("/new", "goal=true&engine=shell"),
     ("/tasks/job", "verb=comment&text=Hello"),

@@ -17,6 +17,7 @@ mod samples;
 mod session;
 mod speed;
 mod trace;
+mod views;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ use crate::plan::Shape;
 use crate::report::Report;
 use crate::session::Session;
 use crate::speed::Speed;
+use crate::views::Views;
 
 const SLOTS: usize = 8;
 /// The load is this many tasks, each of which runs [`NO_OP`].
@@ -56,6 +58,7 @@ async fn main() -> Result<()> {
         Some("landing") => report::print_table(&report::landing(&Landing::measure(&program).await?)),
         Some("outage") => report::print_table(&report::outage(&Outage::measure(&program).await?)),
         Some("session") => report::print_table(&report::session(&Session::measure(&program).await?)),
+        Some("views") => report::print_table(&report::views(&Views::measure(&program)?)),
         _ => measure_all(&program).await?.print()?,
     }
     Ok(())
@@ -68,6 +71,8 @@ async fn measure_all(program: &Path) -> Result<Report> {
     eprintln!("Timing installs...");
     let installs =
         Need::Namespaces.check().is_ok().then(|| install::measure(program)).transpose()?.unwrap_or_default();
+    eprintln!("Timing the board and top...");
+    let views = Views::can_measure().is_ok().then(|| Views::measure(program)).transpose()?;
     let mut pipe = StartPipe::new()?;
 
     eprintln!("Starting two fleets...");
@@ -102,6 +107,7 @@ async fn measure_all(program: &Path) -> Result<Report> {
         landing,
         session,
         installs,
+        views,
         outage,
         speed,
         dispatch,

@@ -15,6 +15,7 @@ use crate::samples::Samples;
 use crate::session::{LINE_BYTES, LINES, Session};
 use crate::speed::Speed;
 use crate::trace::{Calls, CallsPerTask};
+use crate::views::{Idle, SESSIONS, Views};
 use crate::{IDLE, SLOTS, TASKS};
 
 type Row = [String; 4];
@@ -25,6 +26,8 @@ pub struct Report {
     pub session: Session,
     /// There are none without the right to make network namespaces.
     pub installs: Vec<Case>,
+    /// These also need Chromium and tmux.
+    pub views: Option<Views>,
     pub outage: Outage,
     pub dispatch: Dispatch,
     pub chain: LargePlan,
@@ -49,6 +52,7 @@ impl Report {
             landing(&self.landing),
             session(&self.session),
             installs(&self.installs),
+            self.views.iter().flat_map(views).collect(),
             outage(&self.outage),
             large_plan("a chain", &self.chain),
             large_plan("a wide graph", &self.wide),
@@ -175,6 +179,29 @@ pub fn outage(outage: &Outage) -> Vec<Row> {
         row("  a removed node is off the bus", &time(&outage.expulsion), "", "1 s"),
         row(&format!("  a restart answers, with {many} finished tasks"), &time(finished), "", "1 s"),
         row(&format!("  and with {PLAN_TASKS} unfinished too"), &time(unfinished), "", "1 s"),
+    ]);
+    rows
+}
+
+pub fn views(views: &Views) -> Vec<Row> {
+    let Idle { top, controller, controller_alone, requests } = views.idle;
+    let mut rows =
+        vec![heading(&format!("With {PLAN_TASKS} open tasks and {SESSIONS} sessions: p50 / p99 (samples)"))];
+    rows.extend(
+        views
+            .pages
+            .iter()
+            .map(|(path, paints)| row(&format!("  first paint of {path}"), &time(paints), "", "200 ms")),
+    );
+    rows.extend([
+        row("  first paint of /, as the sessions write", &time(&views.busy_board), "", "200 ms"),
+        row("  `top` starts", &format!("{:.0?}", views.top_start), "", ""),
+        row("  `top` answers a key", &time(&views.key), &time(&views.key_floor), ""),
+        row("  the same as the sessions write", &time(&views.busy_key), "", ""),
+        heading(&format!("Used in {IDLE:?} with both open, while nothing changes")),
+        row("  by `top`", &format!("{top:.1?}"), "", ""),
+        row("  by the controller", &format!("{controller:.1?}"), &format!("{controller_alone:.1?}"), ""),
+        row("  requests of the browser", &requests.to_string(), "", "0"),
     ]);
     rows
 }

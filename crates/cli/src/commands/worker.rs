@@ -83,9 +83,5 @@ pub(super) fn list(workers: &[Worker]) -> String {
 
 /// Slots in use. A check has a slot of its own.
 pub(super) fn load(worker: &Worker) -> String {
-    format!(
-        "{}/{}",
-        worker.sessions.iter().filter(|session| session.activity != "check").count(),
-        worker.slots
-    )
+    format!("{}/{}", worker.busy_slots(), worker.slots)
 }

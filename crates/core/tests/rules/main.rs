@@ -36,6 +36,7 @@ mod sim;
 mod skills;
 mod steering;
 mod subtasks;
+mod surfaces;
 mod threads;
 mod trials;
 mod turfs;

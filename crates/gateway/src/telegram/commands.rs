@@ -1,10 +1,13 @@
 //! What a message means: a command, which needs no model, a reply about a task, or a request for the coordinator.
 
+use std::time::Duration;
+
 use fleet_core::text::headline;
 use fleet_proto::concern::Subject;
 use fleet_proto::{
     AskRequest, FleetStatus, HoldRequest, NameRequest, SubmitRequest, TaskRequest, TellRequest,
 };
+use tokio::time::timeout;
 use tonic::Status;
 
 use super::bot::Message;
@@ -20,6 +23,7 @@ pub(super) const COMMANDS: &[(&str, &str)] = &[
     ("new", "start a new conversation"),
 ];
 const ROWS_SHOWN: usize = 15;
+const NOTING: Duration = Duration::from_secs(2);
 
 pub(super) fn help() -> String {
     let commands: String = COMMANDS.iter().map(|(name, what)| format!("\n/{name}: {what}")).collect();
@@ -43,9 +47,9 @@ impl Telegram {
         };
         let quoted =
             message.reply_to_message.as_ref().filter(|it| it.from.as_ref().is_some_and(|from| from.is_bot));
-        let topic = quoted.and_then(|quoted| memory.topics.iter().find(|(id, _)| *id == quoted.message_id));
+        let topic = if let Some(quoted) = quoted { self.topic_of(quoted).await } else { None };
 
-        match (parse(text), topic.map(|(_, topic)| topic.clone())) {
+        match (parse(text), topic) {
             (Some((name, rest)), topic) => self.command(&name, rest, topic, memory).await,
             (None, Some(topic)) => self.reply(message, topic, memory).await,
             (None, None) if quoted.is_some() => Ok(Letter::plain(
@@ -53,6 +57,14 @@ impl Telegram {
             )),
             (None, None) => self.ask(message, memory.repo.clone(), memory.last_request.clone(), memory).await,
         }
+    }
+
+    /// A quick reply can come before the message that it quotes has been noted.
+    async fn topic_of(&self, message: &Message) -> Option<Topic> {
+        let noted = self
+            .ledger
+            .until(|page| Some(page.own.topics.iter().find(|(id, _)| *id == message.message_id)?.1.clone()));
+        timeout(NOTING, noted).await.ok()
     }
 
     async fn command(
@@ -156,10 +168,8 @@ fn overview(status: &FleetStatus) -> String {
         Some(Subject::Worker(name) | Subject::Device(name)) => format!("{name}: {}", concern.reason),
         None => concern.reason.clone(),
     });
-    let sessions = status.workers.iter().flat_map(|worker| {
-        worker.sessions.iter().map(|it| {
-            format!("{} on {}: {}", it.title, worker.name, it.state.as_ref().unwrap_or(&it.activity))
-        })
+    let sessions = status.sessions().map(|(machine, it)| {
+        format!("{} on {machine}: {}", it.title, it.state.as_ref().unwrap_or(&it.activity))
     });
     let machines = status.workers.iter().map(|worker| format!("{}: {}", worker.name, worker.state()));
     let phones = status.devices.iter().map(|device| format!("{}: {}", device.name, device.state()));

@@ -12,7 +12,7 @@ use fleet_proto::{Concern, FleetStatus, Session, TaskSummary, Tone, from_timesta
 use maud::{Markup, html};
 
 use super::frame::{self, Life};
-use super::parts::{badge, link, pulse, time};
+use super::parts::{badge, gist, link, pulse, time};
 use super::{Page, forms};
 use crate::Board;
 
@@ -26,13 +26,14 @@ const COLUMNS: [(&str, &[TaskState]); 5] = [
     ("Ended", &[Done, Failed, Cancelled]),
 ];
 
-type Sessions<'a> = HashMap<&'a str, &'a Session>;
+/// By task, each with its machine.
+type Sessions<'a> = HashMap<&'a str, (&'a str, &'a Session)>;
 
 pub(crate) async fn page(State(board): State<Board>) -> Page {
     let view = board.view(CARDS_SHOWN as u32).await?;
     let status = view.status.unwrap_or_default();
     let sessions =
-        status.workers.iter().flat_map(|worker| &worker.sessions).map(|it| (it.task.as_str(), it)).collect();
+        status.sessions().map(|(machine, session)| (session.task.as_str(), (machine, session))).collect();
     let needs = status.attention.len() + view.more_concerns as usize;
 
     let content = html! {
@@ -76,7 +77,11 @@ pub(super) fn concern(Concern { subject, reason }: &Concern) -> Markup {
             Some(Subject::Task(task)) => {
                 article.need.(Tone::of(task.state()).to_string()) id={ "need-" (task.id) } {
                     header { a.stop href=(link(task)) { (task.label()) } (badge(task.state())) (time(task.since)) }
-                    p { (reason) }
+                    @if task.state() == Review && task.name.is_some() {
+                        p { (task.title) br; span.reason { (reason) } }
+                    } @else {
+                        p { (reason) }
+                    }
                     @match task.state() {
                         Blocked => (forms::decision(task)),
                         Review => a.button.primary href=(link(task)) { "Review it" },
@@ -120,15 +125,16 @@ fn column(
     }
 }
 
-fn card(task: &TaskSummary, session: Option<&Session>) -> Markup {
+fn card(task: &TaskSummary, session: Option<(&str, &Session)>) -> Markup {
     html! {
         a.card.stop id=(task.id) href=(link(task)) {
             strong { (task.label()) }
             @if task.name.is_some() { span.goal { (task.title) } }
-            span.reason { (task.reason) }
-            @match session.filter(|it| it.state.is_some()) {
-                Some(session) => (pulse(session)),
-                None => span.foot { (badge(task.state())) span { (task.role()) } (time(task.since)) }
+            @if let Some((machine, session)) = session.filter(|(_, it)| it.state.is_some()) {
+                (pulse(machine, session))
+            } @else {
+                span.reason { (gist(task)) }
+                span.foot { (badge(task.state())) span { (task.role()) } (time(task.since)) }
             }
         }
     }

@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 use fleet_proto::{GraphRequest, TaskSummary, Tone, parents_among};
 use maud::{Markup, html};
 
-use self::layout::{Drawing, Spot};
+use self::layout::{Drawing, Spot, Stop};
 use super::frame::{self, Life};
 use super::parts::link;
 use super::{Page, task};
@@ -57,16 +57,18 @@ fn draw(drawing: &Drawing, tasks: &[TaskSummary], own: Option<&str>) -> Markup {
     let corners = || drawing.spots.values().map(|spot| corner(*spot));
     let width = corners().map(|(x, _)| x + BOX.0 + MARGIN).max().unwrap_or_default();
     let height = corners().map(|(_, y)| y + BOX.1 + MARGIN).max().unwrap_or_default();
-    let curve = |(from, to): &(usize, usize)| {
-        let [(x, y), (to_x, to_y)] = [from, to].map(|task| corner(drawing.spots[task]));
-        let (x, y, to_y, bend) = (x + BOX.0, y + BOX.1 / 2, to_y + BOX.1 / 2, to_x.saturating_sub(GAP.0));
-        format!("M{x} {y}H{bend}C{0} {y} {0} {to_y} {to_x} {to_y}", bend + GAP.0 / 2)
+    let curve = |(from, to): &(Stop, Stop)| {
+        let [(x, y), (to_x, to_y)] = [from, to].map(|stop| corner(drawing.spots[stop]));
+        let (y, to_y, bend) = (y + BOX.1 / 2, to_y + BOX.1 / 2, to_x - GAP.0 / 2);
+        format!("M{x} {y}h{}C{bend} {y} {bend} {to_y} {to_x} {to_y}", BOX.0)
     };
 
     html! {
         svg width=(width) height=(height) {
             @for edge in &drawing.edges { path d=(curve(edge)) {} }
-            @for (place, spot) in &drawing.spots { (node(&tasks[*place], corner(*spot), own)) }
+            @for (stop, spot) in &drawing.spots {
+                @if let Stop::Task(place) = stop { (node(&tasks[*place], corner(*spot), own)) }
+            }
         }
     }
 }

@@ -41,7 +41,7 @@ fn machine(it: &Worker) -> Markup {
             if it.slots == 0 {
                 "none, so it runs no agents".into()
             } else {
-                format!("{} of {} in use", it.running, it.slots)
+                format!("{} of {} in use", it.busy_slots(), it.slots)
             },
         ),
         ("system", format!("{} on {}, {} cores", it.os, it.arch, it.cores)),
@@ -66,10 +66,10 @@ fn machine(it: &Worker) -> Markup {
                     li {
                         header {
                             a.stop href={ "/tasks/" (session.task) "/transcript" } { (session.title) }
-                            span.quiet { (session.activity) }
+                            @if session.state.is_none() { span.quiet { (session.activity) } }
                             (time(session.started))
                         }
-                        (pulse(session))
+                        (pulse(&it.name, session))
                     }
                 }
             }

@@ -13,6 +13,11 @@ pub(super) fn link(task: &TaskSummary) -> String {
     format!("/tasks/{}", task.id)
 }
 
+/// Its reason, without any command at the end of that.
+pub(super) fn gist(task: &TaskSummary) -> &str {
+    task.reason.split("; `fleet ").next().unwrap_or_default()
+}
+
 pub(super) fn badge(state: impl Display) -> Markup {
     html! { span.badge.(Tone::of(&state).to_string()) { (state.to_string()) } }
 }
@@ -56,7 +61,7 @@ pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Mark
                     a.row.stop href=(link(task)) {
                         (badge(task.state()))
                         strong { (task.label()) }
-                        span.reason { (task.reason) }
+                        span.reason { (gist(task)) }
                         (time(task.since))
                     }
                 }
@@ -66,14 +71,15 @@ pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Mark
 }
 
 /// What an agent is doing just now.
-pub(super) fn pulse(session: &Session) -> Markup {
+pub(super) fn pulse(machine: &str, session: &Session) -> Markup {
     html! {
         @if let Some(state) = &session.state {
-            span.pulse {
+            code.action { (session.action()) }
+            span.foot {
                 (badge(state))
-                code { (session.action()) }
+                span { (session.activity) " on " (machine) }
                 @if let Some(percent) = session.context_percent {
-                    meter max="100" value=(percent) title={ "Its context is " (percent) "% full" } {}
+                    span.gauge title="How full its context is" { (percent) "%" }
                 }
             }
         }

@@ -102,7 +102,7 @@ fn proposed(it: &ProposedTask) -> Markup {
 fn files(task: &TaskSummary, artifacts: &[Artifact]) -> Markup {
     let (pictures, others): (Vec<_>, Vec<_>) =
         artifacts.iter().partition(|file| files::picture_type(file).is_some());
-    let address = |file: &Artifact| format!("{}/files/{}", link(task), file.sha256);
+    let address = |file: &Artifact| format!("{}/files/{}", link(task), files::place(file));
     html! {
         div.pictures {
             @for file in pictures {

@@ -143,12 +143,7 @@ impl App {
 
     /// Oldest first, each with its machine.
     pub(super) fn sessions(&self) -> Vec<(&str, &Session)> {
-        let all = self
-            .status
-            .workers
-            .iter()
-            .flat_map(|worker| worker.sessions.iter().map(|it| (worker.name.as_str(), it)));
-        let mut sessions: Vec<_> = all.collect();
+        let mut sessions: Vec<_> = self.status.sessions().collect();
         sessions.sort_by_key(|(_, session)| from_timestamp(session.started));
         sessions
     }

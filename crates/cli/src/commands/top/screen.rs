@@ -43,7 +43,7 @@ pub(super) fn draw(frame: &mut Frame, app: &mut App) -> Vec<String> {
     frame.render_widget(Text::from(alerts), trouble);
     match &app.prompt {
         Some(it) => prompt(frame, bottom, it),
-        None => frame.render_widget(keys(app), bottom),
+        None => frame.render_widget(keys(app, bottom.width.into()), bottom),
     }
 
     let Some(it) = &mut app.reader else { return overview(frame, body, app) };
@@ -189,7 +189,8 @@ fn flash(outcome: &Result<String, String>) -> Line<'static> {
     }
 }
 
-fn keys(app: &App) -> Line<'static> {
+/// As many as fit.
+fn keys(app: &App, mut room: usize) -> Line<'static> {
     if let Some(outcome) = &app.flash {
         return flash(outcome);
     }
@@ -207,6 +208,7 @@ fn keys(app: &App) -> Line<'static> {
         ],
     };
     let keys = verbs.map(|(_, key, what)| (key, what)).chain(others.iter().copied());
+    let keys = keys.take_while(|(key, what)| spend(&mut room, key.width() + what.width() + 3));
     keys.flat_map(|(key, what)| [format!(" {key} ").bold(), format!("{what} ").dim()]).collect()
 }
 
@@ -224,9 +226,14 @@ fn prompt(frame: &mut Frame, area: Rect, Prompt { verb, task, text }: &Prompt) {
 
     // The end of it, which is where the cursor is.
     let (text, mut room) = (flat(text), usize::from(area.width).saturating_sub(question.width() + 1));
-    let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
+    let fits = |c: &char| spend(&mut room, c.width().unwrap_or(0));
     let shown: usize = text.chars().rev().take_while(fits).map(char::len_utf8).sum();
     let line = Line::from_iter([question.yellow().bold(), text[text.len() - shown..].into()]);
     frame.set_cursor_position((area.x + line.width() as u16, area.y));
     frame.render_widget(line, area);
+}
+
+/// Takes that many columns out of `room`, if it has them.
+fn spend(room: &mut usize, columns: usize) -> bool {
+    room.checked_sub(columns).map(|left| *room = left).is_some()
 }

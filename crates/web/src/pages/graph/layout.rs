@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+/// In half rows. A tall graph is not centred, or its first task would be out of sight.
+const LOWEST_START: usize = 6;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Spot {
     pub(super) column: usize,
@@ -9,11 +12,21 @@ pub(super) struct Spot {
     pub(super) half_rows: usize,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stop {
+    Task(usize),
+    /// A row that is kept clear for a task's longer edges, which would seem to end at any task that they passed behind.
+    Lane {
+        task: usize,
+        column: usize,
+    },
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Drawing {
-    pub(super) spots: BTreeMap<usize, Spot>,
-    /// Each from a parent. Those that others imply are left out.
-    pub(super) edges: Vec<(usize, usize)>,
+    pub(super) spots: BTreeMap<Stop, Spot>,
+    /// Each from one column to the next. Those that others imply are left out.
+    pub(super) edges: BTreeSet<(Stop, Stop)>,
 }
 
 /// Takes each task's parents. A task with no edge is in no drawing.
@@ -34,7 +47,7 @@ pub(super) fn arrange(parents: &[Vec<usize>]) -> Vec<Drawing> {
     }
     let mut grouped = BTreeMap::<usize, Vec<_>>::new();
     edges.into_iter().for_each(|edge| grouped.entry(groups[edge.0]).or_default().push(edge));
-    grouped.into_values().map(|edges| place(edges, &ancestors)).collect()
+    grouped.into_values().map(|edges| stack(&columns(&edges, &ancestors), &edges)).collect()
 }
 
 /// A creator can come after its own subtask. Such a circle is broken at its oldest task.
@@ -56,37 +69,56 @@ fn ancestors(parents: &[Vec<usize>]) -> Vec<BTreeSet<usize>> {
     ancestors
 }
 
-fn place(edges: Vec<(usize, usize)>, ancestors: &[BTreeSet<usize>]) -> Drawing {
-    let parents = |task: usize| edges.iter().filter(move |(_, to)| *to == task).map(|(parent, _)| *parent);
-    let mut tasks =
-        Vec::from_iter(BTreeSet::from_iter(edges.iter().flat_map(|(parent, task)| [*parent, *task])));
+/// A task stands just after its last parent, or else just before its first child.
+fn columns(edges: &[(usize, usize)], ancestors: &[BTreeSet<usize>]) -> BTreeMap<usize, usize> {
+    let (mut edges, mut columns) = (edges.to_vec(), BTreeMap::new());
     // A task has more ancestors than any of its parents.
-    tasks.sort_by_key(|task| ancestors[*task].len());
+    edges.sort_by_key(|(parent, _)| ancestors[*parent].len());
+    for (parent, task) in &edges {
+        let next = *columns.entry(*parent).or_insert(0) + 1;
+        columns.entry(*task).and_modify(|column| *column = next.max(*column)).or_insert(next);
+    }
+    for (root, _) in edges.iter().filter(|(parent, _)| ancestors[*parent].is_empty()) {
+        let first_child =
+            edges.iter().filter(|(parent, _)| parent == root).map(|(_, child)| columns[child]).min();
+        columns.insert(*root, first_child.unwrap_or(1) - 1);
+    }
+    columns
+}
 
-    let (mut depths, mut columns) = (BTreeMap::new(), BTreeMap::<usize, Vec<usize>>::new());
-    for task in tasks {
-        let depth = parents(task).map(|parent| depths[&parent] + 1).max().unwrap_or(0);
-        depths.insert(task, depth);
-        columns.entry(depth).or_default().push(task);
+/// Orders each column by where its edges come from.
+fn stack(columns: &BTreeMap<usize, usize>, edges: &[(usize, usize)]) -> Drawing {
+    let (mut drawing, mut sources) =
+        (Drawing::default(), BTreeMap::<usize, BTreeMap<Stop, Vec<Stop>>>::new());
+    for &(parent, child) in edges {
+        let mut from = Stop::Task(parent);
+        sources.entry(columns[&parent]).or_default().entry(from).or_default();
+        for column in columns[&parent] + 1..=columns[&child] {
+            let to = if column == columns[&child] {
+                Stop::Task(child)
+            } else {
+                Stop::Lane { task: parent, column }
+            };
+            sources.entry(column).or_default().entry(to).or_default().push(from);
+            drawing.edges.insert((std::mem::replace(&mut from, to), to));
+        }
     }
 
-    let (tallest, mut spots) =
-        (columns.values().map(Vec::len).max().unwrap_or(0), BTreeMap::<usize, Spot>::new());
-    for (column, mut tasks) in columns {
-        let level = |task: &usize| {
-            parents(*task).map(|it| spots[&it].half_rows).sum::<usize>().checked_div(parents(*task).count())
+    let tallest = sources.values().map(BTreeMap::len).max().unwrap_or(0);
+    for (column, stops) in sources {
+        let mut stops = Vec::from_iter(stops);
+        let level = |from: &[Stop]| {
+            from.iter().map(|it| drawing.spots[it].half_rows).sum::<usize>().checked_div(from.len())
         };
-        tasks.sort_by_cached_key(level);
-        // A tall graph is not centred, or its first task would be out of sight.
-        let top = (tallest - tasks.len()).min(6);
-        spots.extend(
-            tasks
-                .into_iter()
-                .enumerate()
-                .map(|(row, task)| (task, Spot { column, half_rows: top + 2 * row })),
-        );
+        stops.sort_by_cached_key(|(_, from)| level(from).unwrap_or(usize::MAX));
+        let top = (tallest - stops.len()).min(LOWEST_START);
+        let spots = stops
+            .into_iter()
+            .enumerate()
+            .map(|(row, (stop, _))| (stop, Spot { column, half_rows: top + 2 * row }));
+        drawing.spots.extend(spots);
     }
-    Drawing { spots, edges }
+    drawing
 }
 
 #[cfg(test)]
@@ -99,7 +131,16 @@ mod tests {
 
         let spots: Vec<_> = drawings[0].spots.values().map(|spot| (spot.column, spot.half_rows)).collect();
         assert_eq!((drawings.len(), spots), (1, vec![(0, 1), (1, 0), (1, 2), (2, 1)]));
-        assert_eq!(drawings[0].edges, [(0, 1), (0, 2), (1, 3), (2, 3)]);
+        assert_eq!(drawings[0].edges.len(), 4);
+    }
+
+    #[test]
+    fn a_long_edge_gets_a_row_of_its_own() {
+        let drawing = arrange(&[vec![], vec![0], vec![1], vec![0], vec![2, 3]]).remove(0);
+
+        let [task, lane] =
+            [Stop::Task(2), Stop::Lane { task: 3, column: 2 }].map(|stop| drawing.spots[&stop]);
+        assert_eq!((task.column, task.half_rows.abs_diff(lane.half_rows)), (2, 2));
     }
 
     #[test]
