@@ -39,7 +39,6 @@ mod usage;
 mod view;
 mod wait;
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -146,7 +145,7 @@ pub(crate) async fn serve(
     let guard = Arc::new(Guard::new(api, services.prepare()));
     let service = tower::service_fn(move |request| {
         let guard = guard.clone();
-        async move { Ok::<_, Infallible>(guard.call(request).await) }
+        async move { Ok::<_, !>(guard.call(request).await) }
     });
     let server = Server::builder()
         .accept_http1(true)

@@ -6,7 +6,6 @@ mod program;
 mod rights;
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use fleet_core::id::MemberId;
@@ -84,7 +83,7 @@ impl Bus {
         self.bench.0.clone()
     }
 
-    pub(crate) async fn supervise(&mut self) -> Infallible {
+    pub(crate) async fn supervise(&mut self) -> ! {
         loop {
             let pardon = self.benched.values().min().copied();
             let trouble = tokio::select! {

@@ -157,7 +157,7 @@ impl Controller {
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), Error> {
         let result = tokio::select! {
             () = stop.cancelled() => Ok(()),
-            never = self.bus.supervise() => match never {},
+            never = self.bus.supervise() => never,
             error = first_failure(&mut self.parts) => Err(error),
         };
         self.bus.stop().await;

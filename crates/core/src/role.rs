@@ -66,7 +66,7 @@ impl Role {
 
     /// With the shell engine, the persona is the script to run.
     pub fn script(&self) -> Option<&Text> {
-        Some(&self.persona).filter(|_| self.engine == Some(Engine::Shell))
+        (self.engine == Some(Engine::Shell)).then_some(&self.persona)
     }
 }
 

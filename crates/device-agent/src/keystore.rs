@@ -7,7 +7,6 @@ use fleet_link::crypto::sha256;
 use p12_keystore::{Certificate, KeyStore, KeyStoreEntry, Pkcs12ImportPolicy, PrivateKey, PrivateKeyChain};
 use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair, PKCS_RSA_SHA256};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
-use rsa::RsaPrivateKey;
 use rsa::pkcs8::{EncodePrivateKey, LineEnding};
 
 const ALIAS: &str = "androiddebugkey";
@@ -23,7 +22,7 @@ pub struct Fingerprints {
 
 /// As PKCS#8 PEM.
 pub(crate) fn new_rsa_key() -> io::Result<String> {
-    let key = RsaPrivateKey::new(&mut rsa::rand_core::OsRng, 2048).map_err(io::Error::other)?;
+    let key = rsa::PrivateKey::new(&mut getrandom::SysRng, 2048).map_err(io::Error::other)?;
     Ok(key.to_pkcs8_pem(LineEnding::LF).map_err(io::Error::other)?.to_string())
 }
 

@@ -137,6 +137,6 @@ fn said(block: &Value) -> Option<Event> {
 }
 
 fn tool_result(block: &Value) -> Option<Event> {
-    let content = Some(&block["content"]).filter(|_| block["type"] == "tool_result")?;
+    let content = (block["type"] == "tool_result").then_some(&block["content"])?;
     Some(Event::ToolResult(content.as_str().map_or_else(|| texts(content), String::from)))
 }

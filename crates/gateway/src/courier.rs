@@ -1,6 +1,5 @@
 //! Takes a channel's notices a burst at a time, and sends each letter until it has arrived.
 
-use std::convert::Infallible;
 use std::error::Error;
 use std::iter::successors;
 use std::time::Duration;
@@ -78,17 +77,17 @@ pub(crate) fn http() -> reqwest::Result<reqwest::Client> {
 }
 
 /// Says why a channel can't be served at all.
-pub(crate) async fn give_up<L: Entry, C: Entry + Default>(ledger: &Ledger<L, C>, why: Setback) -> Infallible {
+pub(crate) async fn give_up<L: Entry, C: Entry + Default>(ledger: &Ledger<L, C>, why: Setback) -> ! {
     ledger.write(|page| page.mute = why.trouble()).await;
     std::future::pending().await
 }
 
-pub(crate) async fn run<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> Infallible {
+pub(crate) async fn run<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> ! {
     tokio::join!(collect(medium, ledger), deliver(medium, ledger)).0
 }
 
 /// While a channel is down its backlog stays in the controller's events, and so comes out grouped.
-async fn collect<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> Infallible {
+async fn collect<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> ! {
     loop {
         let next = |page: &Page<_, _>| {
             let channel = page.record.channel.as_ref().filter(|_| page.outbox.is_empty())?.name.clone();
@@ -108,7 +107,7 @@ async fn collect<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -
     }
 }
 
-async fn deliver<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> Infallible {
+async fn deliver<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -> ! {
     let mut failures = 0;
     loop {
         let (letter, not_before) =

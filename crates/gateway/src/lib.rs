@@ -10,7 +10,6 @@ mod webhook;
 mod wording;
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 
 use fleet_link::client::{self, Client};
 use fleet_link::transfer;
@@ -22,11 +21,11 @@ use futures_util::stream::FuturesUnordered;
 use tonic::Status;
 
 /// Serves every channel, as they are added and removed.
-pub async fn run(client: Client) -> Infallible {
+pub async fn run(client: Client) -> ! {
     insist(|| serve_all(&client)).await
 }
 
-async fn serve_all(client: &Client) -> Result<Infallible, Status> {
+async fn serve_all(client: &Client) -> Result<!, Status> {
     let mut news = client.surfaces().watch_channels(()).await?.into_inner();
     let (mut handles, mut running) = (HashMap::<String, AbortHandle>::new(), FuturesUnordered::new());
     loop {
@@ -46,7 +45,7 @@ async fn serve_all(client: &Client) -> Result<Infallible, Status> {
     }
 }
 
-async fn serve(client: &Client, record: ChannelRecord) -> Infallible {
+async fn serve(client: &Client, record: ChannelRecord) -> ! {
     match record.channel.as_ref().map(|channel| channel.kind()) {
         Some(Kind::Telegram) => telegram::serve(client, record).await,
         kind => webhook::serve(client, kind.unwrap_or_default(), record).await,

@@ -7,7 +7,6 @@ mod listening;
 mod replies;
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use fleet_link::client::{Client, Voice};
@@ -91,12 +90,12 @@ enum Letter {
     Settle(i64),
 }
 
-pub(crate) async fn serve(client: &Client, record: ChannelRecord) -> Infallible {
+pub(crate) async fn serve(client: &Client, record: ChannelRecord) -> ! {
     let bot = Bot::new(&record.url, &record.secret);
     let ledger = Ledger::open(client.speaking(Voice::Surface("telegram")), record);
     let telegram = match bot {
         Ok(bot) => Telegram { bot, ledger },
-        Err(setback) => return courier::give_up(&ledger, setback).await,
+        Err(setback) => courier::give_up(&ledger, setback).await,
     };
     let speak = async {
         telegram.ledger.until(|page| page.own.owner).await;

@@ -1,6 +1,5 @@
 //! Webhooks: Discord's, Slack's and ntfy's, and JSON that is signed as Standard Webhooks describes.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -43,7 +42,7 @@ struct Post {
     is_urgent: bool,
 }
 
-pub(crate) async fn serve(client: &Client, kind: Kind, record: ChannelRecord) -> Infallible {
+pub(crate) async fn serve(client: &Client, kind: Kind, record: ChannelRecord) -> ! {
     let key = BASE64_STANDARD.decode(record.secret.trim_start_matches("whsec_")).unwrap_or_default();
     let (url, key) = (record.url.clone(), hmac::Key::new(hmac::HMAC_SHA256, &key));
     let ledger = Ledger::open(client.clone(), record);

@@ -1,6 +1,5 @@
 //! What a member's certificate says, and renewing it.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use fleet_core::id::MemberId;
@@ -49,7 +48,7 @@ pub async fn keep_fresh(identity: &Identity) -> Result<(), Error> {
 }
 
 /// For a client that never ends. A failure is left for the next day to mend.
-pub async fn stay_fresh(identity: &Identity) -> Infallible {
+pub async fn stay_fresh(identity: &Identity) -> ! {
     loop {
         if let Err(error) = keep_fresh(identity).await {
             tracing::warn!(%error, "the operator's certificate could not be renewed");

@@ -49,9 +49,14 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     if_exists(fs_err::read(path))?.map(parse).transpose()
 }
 
+/// All that is at or below a path. An agent can nest folders without end, so only so many are open at once.
+pub fn walk(path: &Path) -> WalkDir {
+    WalkDir::new(path).max_open(32)
+}
+
 /// The bytes of all the files at or below a path, following no link.
 pub fn usage(path: &Path) -> u64 {
-    let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    let entries = walk(path).follow_root_links(false).into_iter().flatten();
     entries
         .filter_map(|entry| entry.metadata().ok())
         .filter(|facts| !facts.is_dir())

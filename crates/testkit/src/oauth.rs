@@ -88,7 +88,7 @@ fn read_request(stream: impl Read) -> io::Result<String> {
 
 fn answer(request: &str, mut stream: impl Write, Counts { granted, refused }: &Counts) -> io::Result<()> {
     let spend = |current| request.contains(&format!("refresh-{current}")).then_some(current + 1);
-    let (status, body) = match granted.fetch_update(Ordering::SeqCst, Ordering::SeqCst, spend) {
+    let (status, body) = match granted.try_update(Ordering::SeqCst, Ordering::SeqCst, spend) {
         Ok(spent) => {
             let (token, scope) = (format!("refresh-{}", spent + 1), "user:inference user:profile");
             let access = OAuth::token(4_000_000_000);

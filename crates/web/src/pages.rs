@@ -14,13 +14,13 @@ pub(crate) mod transcript;
 pub(crate) mod usage;
 
 use fleet_proto::{self as pb, BoardRequest, TaskDetail, TaskRequest};
-use maud::Markup;
+use maud::Html;
 use tonic::Status;
 
 use crate::Board;
 use crate::problem::Problem;
 
-type Page = Result<Markup, Problem>;
+type Page = Result<Html, Problem>;
 
 impl Board {
     /// With up to `most` concerns, and tasks of each state.

@@ -179,7 +179,7 @@ impl Attempt {
             Materials { text, workspace: &folder, mirror, conversation, secrets, debug_key, prologue };
         let launch = self.worker.launcher.prepare(&self.assignment, &self.session, materials)?;
         self.write_ticket()?;
-        Ok(Some(launch).filter(|_| !self.stop.is_cancelled()))
+        Ok((!self.stop.is_cancelled()).then_some(launch))
     }
 
     /// It says where the controller is, which may change while the session runs. The sandbox allows only this very file.
@@ -221,7 +221,7 @@ impl Attempt {
         supervisor.run(launch).await?;
 
         let ending = self.watch(Some(&mut supervisor), slot, log).await;
-        slot.supervisor = Some(supervisor).filter(|_| !matches!(ending, Ending::Lost { .. }));
+        slot.supervisor = (!matches!(ending, Ending::Lost { .. })).then_some(supervisor);
         Ok(ending)
     }
 
@@ -241,8 +241,8 @@ impl Attempt {
             Some(supervisor) => tokio::select! {
                 biased;
                 ending = supervisor.wait(&journal, &self.stop, &mut steers, on_news) => ending,
-                never = log.follow(&output) => match never {},
-                never = self.checkpoint_regularly(slot) => match never {},
+                never = log.follow(&output) => never,
+                never = self.checkpoint_regularly(slot) => never,
             },
             None => journal.ending(),
         };

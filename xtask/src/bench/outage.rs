@@ -46,7 +46,7 @@ impl Outage {
         cluster.apply(Plan::no_ops(Shape::Flat, PLAN_TASKS)).await?;
         let unfinished = (0..ROUNDS).map(|_| cluster.time_restart()).collect::<Result<_>>()?;
         Ok(Self {
-            silence: Some(silence).filter(|_| !silences.is_empty()),
+            silence: (!silences.is_empty()).then_some(silence),
             removal,
             expulsion,
             restart: [finished, unfinished],

@@ -38,7 +38,7 @@ pub(crate) async fn run(Args { task }: Args, json: bool) -> Result<(), Failure> 
 
     tokio::select! {
         followed = logs::print_logs(&client, &id, true, json) => followed?,
-        never = forward(&client, &id) => match never {},
+        never = forward(&client, &id) => never,
     }
     stand(&client, id).await.map(drop)
 }
@@ -50,7 +50,7 @@ async fn stand(client: &Client, task: String) -> Result<String, Failure> {
     Ok(task.id)
 }
 
-async fn forward(client: &Client, task: &str) -> std::convert::Infallible {
+async fn forward(client: &Client, task: &str) -> ! {
     // The runtime's own standard input would keep the program from ending until another line was typed.
     let (typed, mut lines) = mpsc::channel(1);
     std::thread::spawn(move || {

@@ -1,6 +1,5 @@
 //! `fleet skill`
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use fleet_core::limits;
@@ -11,6 +10,7 @@ use fleet_core::skill::FILE;
 use fleet_core::text::headline;
 use fleet_proto::{AddSkillRequest, NameRequest, Skill, SkillFile, TrustSkillRequest};
 use walkdir::WalkDir;
+use walkdir::os::unix::PermissionsExt;
 
 use crate::failure::Failure;
 use crate::operator;

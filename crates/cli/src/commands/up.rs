@@ -158,8 +158,8 @@ async fn serve_surfaces(home: &Home, board: TcpListener, hosts: Vec<String>) -> 
     let client = Client::new(&identity)?;
     tokio::select! {
         served = fleet_web::serve(board, &client, hosts) => Ok(served?),
-        never = fleet_gateway::run(client.clone()) => match never {},
-        never = certificate::stay_fresh(&identity) => match never {},
+        never = fleet_gateway::run(client.clone()) => never,
+        never = certificate::stay_fresh(&identity) => never,
     }
 }
 

@@ -3,7 +3,6 @@
 //! The store is the record, and the stream's last message says how far the copy has come. Each message is published on
 //! condition that the one before it is there, so no crash of either side leaves a gap or a repeat.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,12 +44,12 @@ impl Api {
             let replicas = if route.cluster.is_some_and(|it| it.servers.len() >= 3) { 3 } else { 1 };
             tokio::select! {
                 _ = members.wait_for(|members| !has_observers(members)) => {}
-                never = self.keep_feeding(jetstream::new(client), replicas) => match never {},
+                never = self.keep_feeding(jetstream::new(client), replicas) => never,
             }
         }
     }
 
-    async fn keep_feeding(self: &Arc<Self>, jetstream: Context, replicas: usize) -> Infallible {
+    async fn keep_feeding(self: &Arc<Self>, jetstream: Context, replicas: usize) -> ! {
         let mut failures = 0;
         loop {
             if let Err(error) = self.feed(&jetstream, replicas, &mut failures).await {

@@ -87,7 +87,7 @@ impl Dossier {
             (
                 "Thread".into(),
                 history::thread(
-                    Some(self.task.id).filter(|_| self.task.stage == Stage::Plan),
+                    (self.task.stage == Stage::Plan).then_some(self.task.id),
                     &self.thread,
                     length,
                 ),

@@ -101,8 +101,7 @@ impl Fleet {
             Ok(CaughtUp { commit, conflicts }) => self.release(id, |task| {
                 task.is_behind = false;
                 // A script can't resolve markers, but it can run again on the new tip.
-                task.work =
-                    Some(commit).filter(|_| conflicts.is_empty() || task.spec.engine != Engine::Shell);
+                task.work = (conflicts.is_empty() || task.spec.engine != Engine::Shell).then_some(commit);
                 if !conflicts.is_empty() {
                     let (branch, paths) = (&target.branch, conflicts.join(", "));
                     task.add_feedback(&format!(

@@ -1,7 +1,5 @@
 //! Polls for updates, pairs the bot, and lets through only what its owner sends in the paired chat.
 
-use std::convert::Infallible;
-
 use fleet_link::client;
 use fleet_proto::from_timestamp;
 use jiff::{SignedDuration, Timestamp};
@@ -18,7 +16,7 @@ const PAIRING_TIME: SignedDuration = SignedDuration::from_hours(1);
 const FAILURES_IGNORED: u32 = 3;
 
 impl Telegram {
-    pub(super) async fn listen(&self) -> Infallible {
+    pub(super) async fn listen(&self) -> ! {
         let (mut offset, mut failures) = (None, 0);
         loop {
             let polled = self.poll(offset).await;

@@ -8,8 +8,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rsa::rand_core::{OsRng, RngCore};
-use rsa::{BigUint, Pkcs1v15Sign, RsaPublicKey};
+use ring::rand::{SecureRandom, SystemRandom};
+use rsa::{BoxedUint, Pkcs1v15Sign, PublicKey};
 
 const TOKEN: u32 = 1;
 /// A token is signed as though it were a SHA-1 digest.
@@ -22,7 +22,7 @@ pub struct Gate {
     is_locked: AtomicBool,
     is_tapped: AtomicBool,
     prompts: AtomicU32,
-    allowed: Mutex<Vec<RsaPublicKey>>,
+    allowed: Mutex<Vec<PublicKey>>,
 }
 
 impl Gate {
@@ -49,7 +49,7 @@ impl Gate {
         let greeting = receive(client)?;
         let (token, signature) = challenge(client)?;
         let scheme = || Pkcs1v15Sign { hash_len: Some(token.len()), prefix: SHA1_PREFIX.into() };
-        let has_signed = |key: &RsaPublicKey| key.verify(scheme(), &token, &signature).is_ok();
+        let has_signed = |key: &PublicKey| key.verify(scheme(), &token, &signature).is_ok();
         if self.allowed.lock().expect("a relay has panicked").iter().any(has_signed) {
             return Ok(greeting);
         }
@@ -71,7 +71,7 @@ impl Gate {
 /// Returns the token, and the payload of the answer.
 fn challenge(mut client: &TcpStream) -> io::Result<([u8; 20], Vec<u8>)> {
     let (mut token, auth) = ([0; 20], u32::from_le_bytes(*b"AUTH"));
-    OsRng.fill_bytes(&mut token);
+    SystemRandom::new().fill(&mut token).map_err(|_| io::ErrorKind::Other)?;
     let header = [auth, TOKEN, 0, 20, token.iter().copied().map(u32::from).sum(), !auth];
     client.write_all(&[header.map(u32::to_le_bytes).as_flattened(), &token].concat())?;
     Ok((token, receive(client)?.split_off(24)))
@@ -86,11 +86,11 @@ fn receive(mut client: &TcpStream) -> io::Result<Vec<u8>> {
 }
 
 /// In Android's form: base64 of two words, the modulus, its square's residue and the exponent, all little-endian.
-fn public_key(payload: &[u8]) -> Option<RsaPublicKey> {
+fn public_key(payload: &[u8]) -> Option<PublicKey> {
     let bytes = BASE64_STANDARD.decode(payload.split(|byte| b" \0".contains(byte)).next()?).ok()?;
-    RsaPublicKey::new(
-        BigUint::from_bytes_le(bytes.get(8..264)?),
-        BigUint::from_bytes_le(bytes.get(520..524)?),
+    PublicKey::new(
+        BoxedUint::from_le_slice_vartime(bytes.get(8..264)?),
+        BoxedUint::from_le_slice_vartime(bytes.get(520..524)?),
     )
     .ok()
 }

@@ -100,7 +100,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn require(holds: bool, or: &'static str) -> Result<(), Refusal> {
-    if holds { Ok(()) } else { Err(Refusal::Invalid(or)) }
+    holds.ok_or(Refusal::Invalid(or))
 }
 
 impl World {

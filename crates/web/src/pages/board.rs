@@ -9,7 +9,7 @@ use fleet_proto::TaskState::{
 };
 use fleet_proto::concern::Subject;
 use fleet_proto::{Concern, FleetStatus, Session, TaskSummary, Tone, from_timestamp};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::frame::{self, Life};
 use super::parts::{badge, gist, link, pulse, time};
@@ -58,7 +58,7 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
     Ok(frame::page(&title, "/", Life::Live, content))
 }
 
-fn attention(concerns: &[Concern], count: usize) -> Markup {
+fn attention(concerns: &[Concern], count: usize) -> Html {
     html! {
         section #attention {
             h2 { "Needs you" span.count { (count) } }
@@ -71,7 +71,7 @@ fn attention(concerns: &[Concern], count: usize) -> Markup {
 }
 
 /// An approval is given on the task's own page, where its plan or its change is in view.
-pub(super) fn concern(Concern { subject, reason }: &Concern) -> Markup {
+pub(super) fn concern(Concern { subject, reason }: &Concern) -> Html {
     html! {
         @match subject {
             Some(Subject::Task(task)) => {
@@ -103,7 +103,7 @@ fn column(
     tasks: &[TaskSummary],
     status: &FleetStatus,
     sessions: &Sessions,
-) -> Markup {
+) -> Html {
     let mut shown: Vec<_> =
         states.iter().flat_map(|state| tasks.iter().filter(|task| task.state() == *state)).collect();
     if states.contains(&Done) {
@@ -125,7 +125,7 @@ fn column(
     }
 }
 
-fn card(task: &TaskSummary, session: Option<(&str, &Session)>) -> Markup {
+fn card(task: &TaskSummary, session: Option<(&str, &Session)>) -> Html {
     html! {
         a.card.stop id=(task.id) href=(link(task)) {
             strong { (task.label()) }

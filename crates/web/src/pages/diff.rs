@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use fleet_core::text::reveal;
 use fleet_link::transfer;
 use fleet_proto::{DiffRequest, PatchLine, TaskState};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::frame::Life;
 use super::parts::link;
@@ -38,7 +38,7 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
     Ok(task::around(&detail, "/diff", Life::Still, content))
 }
 
-fn file(lines: &[(PatchLine, &str)]) -> Markup {
+fn file(lines: &[(PatchLine, &str)]) -> Html {
     let count = |wanted| lines.iter().filter(|(kind, _)| *kind == wanted).count();
     let is_telling = |(kind, line): &&(PatchLine, &str)| {
         *kind != PatchLine::Header || !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start))

@@ -1,12 +1,12 @@
 //! The forms that tell a task something.
 
 use fleet_proto::{TaskState, TaskSummary, from_timestamp};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::link;
 
 /// What the task's state asks of a person. The form says which state it was made for, so it can't answer a later one.
-pub(super) fn decision(task: &TaskSummary) -> Markup {
+pub(super) fn decision(task: &TaskSummary) -> Html {
     let (prompt, buttons) = match task.state() {
         TaskState::Blocked => {
             ("Your answer", html! { button.primary name="verb" value="answer" { "Answer" } })
@@ -35,7 +35,7 @@ pub(super) fn decision(task: &TaskSummary) -> Markup {
     }
 }
 
-pub(super) fn message(task: &TaskSummary) -> Markup {
+pub(super) fn message(task: &TaskSummary) -> Html {
     let (verb, prompt) = if task.state().is_finished() {
         ("comment", "Add to the thread")
     } else {
@@ -50,7 +50,7 @@ pub(super) fn message(task: &TaskSummary) -> Markup {
     }
 }
 
-pub(super) fn cancel(task: &TaskSummary) -> Markup {
+pub(super) fn cancel(task: &TaskSummary) -> Html {
     html! {
         @if !task.state().is_finished() {
             form #cancel method="post" action=(link(task)) data-confirm="Cancel this task and its subtasks? Their work is kept." {
@@ -60,7 +60,7 @@ pub(super) fn cancel(task: &TaskSummary) -> Markup {
     }
 }
 
-pub(super) fn hold(worker: Option<&str>, is_held: bool, label: &str) -> Markup {
+pub(super) fn hold(worker: Option<&str>, is_held: bool, label: &str) -> Html {
     html! {
         form method="post" action="/machines" {
             @if let Some(worker) = worker { input type="hidden" name="worker" value=(worker); }

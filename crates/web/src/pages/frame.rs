@@ -1,6 +1,6 @@
 //! What is around every page.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 
 const SECTIONS: [(&str, &str); 4] =
     [("Board", "/"), ("Graph", "/graph"), ("Machines", "/machines"), ("Usage", "/usage")];
@@ -12,7 +12,7 @@ pub(super) enum Life {
     Still,
 }
 
-pub(crate) fn document(title: &str, body: Markup) -> Markup {
+pub(crate) fn document(title: &str, body: Html) -> Html {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,7 +31,7 @@ pub(crate) fn document(title: &str, body: Markup) -> Markup {
 }
 
 /// `path` is that of the section which it belongs to.
-pub(super) fn page(title: &str, path: &str, life: Life, content: Markup) -> Markup {
+pub(super) fn page(title: &str, path: &str, life: Life, content: Html) -> Html {
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
         header.bar {

@@ -4,7 +4,7 @@ mod layout;
 
 use axum::extract::{Path, State};
 use fleet_proto::{GraphRequest, TaskSummary, Tone, parents_among};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use self::layout::{Drawing, Spot, Stop};
 use super::frame::{self, Life};
@@ -51,7 +51,7 @@ async fn graphs(board: &Board, tasks: Vec<String>, own: Option<&str>) -> Page {
     })
 }
 
-fn draw(drawing: &Drawing, tasks: &[TaskSummary], own: Option<&str>) -> Markup {
+fn draw(drawing: &Drawing, tasks: &[TaskSummary], own: Option<&str>) -> Html {
     let corner =
         |spot: Spot| (MARGIN + spot.column * (BOX.0 + GAP.0), MARGIN + spot.half_rows * (BOX.1 + GAP.1) / 2);
     let corners = || drawing.spots.values().map(|spot| corner(*spot));
@@ -73,7 +73,7 @@ fn draw(drawing: &Drawing, tasks: &[TaskSummary], own: Option<&str>) -> Markup {
     }
 }
 
-fn node(task: &TaskSummary, (x, y): (usize, usize), own: Option<&str>) -> Markup {
+fn node(task: &TaskSummary, (x, y): (usize, usize), own: Option<&str>) -> Html {
     let mut letters = task.label().chars();
     let label = letters.by_ref().take(LETTERS).collect::<String>() + letters.next().map_or("", |_| "…");
     html! {

@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use fleet_proto::{Device, Worker, worker};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::frame::{self, Life};
 use super::parts::{badge, facts, pulse, time};
@@ -33,7 +33,7 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
     Ok(frame::page("Machines", "/machines", Life::Live, content))
 }
 
-fn machine(it: &Worker) -> Markup {
+fn machine(it: &Worker) -> Html {
     let labels: Vec<_> = it.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let about = [
         (
@@ -77,7 +77,7 @@ fn machine(it: &Worker) -> Markup {
     }
 }
 
-fn phone(it: &Device) -> Markup {
+fn phone(it: &Device) -> Html {
     let about = [
         ("trouble", it.detail.clone()),
         ("model", it.model().into()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use axum::extract::State;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Page;
 use super::frame::{self, Life};
@@ -56,18 +56,18 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
     Ok(frame::page("New task", "/new", Life::Still, content))
 }
 
-fn choice(kind: &str, name: &str, value: bool, label: &str, effect: &str) -> Markup {
+fn choice(kind: &str, name: &str, value: bool, label: &str, effect: &str) -> Html {
     html! {
         label { input type=(kind) name=(name) value=(value) checked[!value]; span { strong { (label) } (effect) } }
     }
 }
 
-fn select(label: &str, name: &str, unset: &str, options: BTreeSet<&String>) -> Markup {
+fn select(label: &str, name: &str, unset: &str, options: BTreeSet<&String>) -> Html {
     html! {
         label { (label) select name=(name) { option value="" { (unset) } @for it in options { option { (it) } } } }
     }
 }
 
-fn field(label: &str, name: &str, hint: &str) -> Markup {
+fn field(label: &str, name: &str, hint: &str) -> Html {
     html! { label { (label) input name=(name) placeholder=(hint) autocomplete="off" autocapitalize="none"; } }
 }

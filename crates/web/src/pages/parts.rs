@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use fleet_core::text::{clip, safe};
 use fleet_proto::{Session, TaskSummary, Tone, from_timestamp};
-use maud::{Markup, html};
+use maud::{Html, html};
 use prost_types::Timestamp;
 
 const TEXT_SHOWN: usize = 64 << 10;
@@ -18,24 +18,24 @@ pub(super) fn gist(task: &TaskSummary) -> &str {
     task.reason.split("; `fleet ").next().unwrap_or_default()
 }
 
-pub(super) fn badge(state: impl Display) -> Markup {
+pub(super) fn badge(state: impl Display) -> Html {
     html! { span.badge.(Tone::of(&state).to_string()) { (state.to_string()) } }
 }
 
 /// The script says how long ago that was.
-pub(super) fn time(time: Option<Timestamp>) -> Markup {
+pub(super) fn time(time: Option<Timestamp>) -> Html {
     html! {
         @if let Some(time) = from_timestamp(time) { time datetime=(format!("{time:.0}")) {} }
     }
 }
 
 /// What someone wrote, as they wrote it.
-pub(super) fn words(text: &str) -> Markup {
+pub(super) fn words(text: &str) -> Html {
     html! { div.words { (safe(&clip(text.trim(), TEXT_SHOWN))) } }
 }
 
 /// Nothing, if there is nothing to put in it.
-pub(super) fn panel(heading: &str, is_empty: bool, body: Markup) -> Markup {
+pub(super) fn panel(heading: &str, is_empty: bool, body: Html) -> Html {
     html! {
         @if !is_empty {
             section.panel id=(heading.to_lowercase().replace(' ', "-")) { h2 { (heading) } (body) }
@@ -43,7 +43,7 @@ pub(super) fn panel(heading: &str, is_empty: bool, body: Markup) -> Markup {
     }
 }
 
-pub(super) fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
+pub(super) fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> Html {
     html! {
         dl.facts {
             @for (what, value) in facts {
@@ -53,7 +53,7 @@ pub(super) fn facts(facts: impl IntoIterator<Item = (&'static str, String)>) -> 
     }
 }
 
-pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Markup {
+pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Html {
     html! {
         ul.rows {
             @for task in tasks {
@@ -71,7 +71,7 @@ pub(super) fn rows<'a>(tasks: impl IntoIterator<Item = &'a TaskSummary>) -> Mark
 }
 
 /// What an agent is doing just now.
-pub(super) fn pulse(machine: &str, session: &Session) -> Markup {
+pub(super) fn pulse(machine: &str, session: &Session) -> Html {
     html! {
         @if let Some(state) = &session.state {
             code.action { (session.action()) }

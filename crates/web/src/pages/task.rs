@@ -5,7 +5,7 @@ use fleet_core::text::{clip, safe, size};
 use fleet_proto::{
     Artifact, Attempt, Delivery, Message, ProposedTask, TaskDetail, TaskState, TaskSummary, Tone,
 };
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::frame::{self, Life};
 use super::parts::{badge, facts, link, panel, rows, time, words};
@@ -17,7 +17,7 @@ const MESSAGE_BYTES: usize = 16 << 10;
 const KIN_SHOWN: usize = 30;
 
 /// What every page of a task has around its own part. `tab` is the end of its path.
-pub(super) fn around(detail: &TaskDetail, tab: &str, life: Life, content: Markup) -> Markup {
+pub(super) fn around(detail: &TaskDetail, tab: &str, life: Life, content: Html) -> Html {
     let task = detail.task.clone().unwrap_or_default();
     let tabs = [("Overview", ""), ("Transcript", "/transcript"), ("Diff", "/diff"), ("Graph", "/graph")];
     let content = html! {
@@ -42,7 +42,7 @@ pub(super) fn around(detail: &TaskDetail, tab: &str, life: Life, content: Markup
 }
 
 /// How it stands, and the form for what that asks.
-pub(super) fn standing(detail: &TaskDetail, task: &TaskSummary) -> Markup {
+pub(super) fn standing(detail: &TaskDetail, task: &TaskSummary) -> Html {
     // The form does what the usual ones would.
     let is_unusual = |step: &&String| step.contains('#') || step.contains("--") || step.contains("resume");
     html! {
@@ -88,7 +88,7 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
     Ok(around(&detail, "", Life::Live, content))
 }
 
-fn proposed(it: &ProposedTask) -> Markup {
+fn proposed(it: &ProposedTask) -> Html {
     let task = it.task.clone().unwrap_or_default();
     html! {
         li {
@@ -99,7 +99,7 @@ fn proposed(it: &ProposedTask) -> Markup {
     }
 }
 
-fn files(task: &TaskSummary, artifacts: &[Artifact]) -> Markup {
+fn files(task: &TaskSummary, artifacts: &[Artifact]) -> Html {
     let (pictures, others): (Vec<_>, Vec<_>) =
         artifacts.iter().partition(|file| files::picture_type(file).is_some());
     let address = |file: &Artifact| format!("{}/files/{}", link(task), files::place(file));
@@ -117,7 +117,7 @@ fn files(task: &TaskSummary, artifacts: &[Artifact]) -> Markup {
     }
 }
 
-fn thread(messages: &[Message], task: &TaskSummary) -> Markup {
+fn thread(messages: &[Message], task: &TaskSummary) -> Html {
     let (earlier, latest) = messages.split_at(messages.len().saturating_sub(MESSAGES_SHOWN));
     let author = |by: &str| {
         if by.strip_prefix("agent:") == Some(&task.id) { "its agent".into() } else { by.to_owned() }
@@ -136,7 +136,7 @@ fn thread(messages: &[Message], task: &TaskSummary) -> Markup {
     }
 }
 
-fn attempt(it: &Attempt) -> Markup {
+fn attempt(it: &Attempt) -> Html {
     html! {
         li {
             header { span { "#" (it.number) " " (it.purpose().to_string()) " on " (it.worker) } (badge(it.outcome())) }
@@ -145,7 +145,7 @@ fn attempt(it: &Attempt) -> Markup {
     }
 }
 
-pub(super) fn install(it: &Delivery) -> Markup {
+pub(super) fn install(it: &Delivery) -> Html {
     html! {
         li {
             header { span { (it.package) " " (it.version_name()) " on " (it.device) } (badge(it.state())) }
@@ -154,7 +154,7 @@ pub(super) fn install(it: &Delivery) -> Markup {
     }
 }
 
-fn kin(tasks: &[TaskSummary], of: &TaskSummary) -> Markup {
+fn kin(tasks: &[TaskSummary], of: &TaskSummary) -> Html {
     html! {
         (rows(tasks.iter().take(KIN_SHOWN)))
         @if tasks.len() > KIN_SHOWN { a.more href={ (link(of)) "/graph" } { (tasks.len() - KIN_SHOWN) " more" } }

@@ -6,7 +6,7 @@ use fleet_proto::{Usage, UsageRequest, UsageRow};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::Page;
@@ -53,7 +53,7 @@ pub(crate) async fn page(State(board): State<Board>, Query(period): Query<Period
     Ok(frame::page("Usage", "/usage", Life::Live, content))
 }
 
-fn chart(rows: &[UsageRow], count: u32) -> Markup {
+fn chart(rows: &[UsageRow], count: u32) -> Html {
     let used =
         |day: Date| rows.iter().find(|row| row.key.parse().is_ok_and(|it: Date| it == day))?.usage.clone();
     let today = rows
@@ -81,7 +81,7 @@ fn chart(rows: &[UsageRow], count: u32) -> Markup {
     }
 }
 
-fn table(heading: &str, rows: &[UsageRow]) -> Markup {
+fn table(heading: &str, rows: &[UsageRow]) -> Html {
     let body = html! {
         table {
             thead { tr { td {} th { "Sessions" } th { "Tokens" } th { "Cost" } } }

@@ -11,8 +11,8 @@ use fleet_core::pattern::Pattern;
 use fleet_core::text::{clip, size};
 use fleet_device_agent::manifest;
 use fleet_link::crypto::copy_hashing;
+use fleet_link::disk;
 use tokio::task::spawn_blocking;
-use walkdir::WalkDir;
 
 use crate::session::SessionDir;
 
@@ -102,7 +102,7 @@ fn matches(workspace: &Path, pattern: &Pattern) -> Vec<PathBuf> {
     let on_the_way = |entry: &walkdir::DirEntry| {
         (root.starts_with(entry.path()) || entry.path().starts_with(&root)) && entry.file_name() != ".git"
     };
-    let files = WalkDir::new(workspace)
+    let files = disk::walk(workspace)
         .into_iter()
         .filter_entry(on_the_way)
         .flatten()

@@ -1,6 +1,5 @@
 //! Sends a running session's files to the hub now and then, so that another machine can carry on from them.
 
-use std::convert::Infallible;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
@@ -19,11 +18,11 @@ use crate::{Error, sandbox, secrets};
 
 impl Attempt {
     /// Each checkpoint is made on the last that the hub got, so only what is new is sent.
-    pub(super) async fn checkpoint_regularly(&self, slot: &Slot) -> Infallible {
+    pub(super) async fn checkpoint_regularly(&self, slot: &Slot) -> ! {
         let Some(checkout) =
             self.assignment.checkout.as_ref().filter(|_| self.assignment.job.purpose() == Purpose::Work)
         else {
-            return std::future::pending().await;
+            std::future::pending().await
         };
         let (mut parent, mut has_warned) = (checkout.commit, false);
         loop {

@@ -7,7 +7,6 @@ use fleet_git::{Withheld, wipe};
 use fleet_link::{disk, transfer};
 use fleet_proto::{Secret, SecretsRequest};
 use tokio::task::spawn_blocking;
-use walkdir::WalkDir;
 
 use super::Attempt;
 use crate::launch::Step;
@@ -68,7 +67,7 @@ impl Attempt {
 /// Relative to `root`, ignored or not.
 fn copies(root: &Path, contents: Vec<Vec<u8>>) -> Vec<PathBuf> {
     let withheld = Withheld { paths: Vec::new(), contents };
-    let paths = WalkDir::new(root)
+    let paths = disk::walk(root)
         .into_iter()
         .flatten()
         .filter_map(|it| Some(it.path().strip_prefix(root).ok()?.to_owned()));

@@ -7,8 +7,8 @@ use fleet_core::attempt::Artifact;
 use fleet_core::limits;
 use fleet_core::text::size;
 use fleet_link::crypto::copy_hashing;
+use fleet_link::disk;
 use tokio::task::spawn_blocking;
-use walkdir::WalkDir;
 
 /// Writes the archive to `file`, unless the folder is empty. A link is kept as a link.
 pub(super) async fn pack(folder: PathBuf, file: PathBuf) -> io::Result<Option<Artifact>> {
@@ -41,7 +41,7 @@ pub(super) async fn unpack(file: PathBuf, folder: PathBuf) -> io::Result<()> {
 /// Its files, folders and links, if together they are within the limit.
 fn contents(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let (mut paths, mut bytes) = (Vec::new(), 0);
-    for entry in WalkDir::new(folder).min_depth(1) {
+    for entry in disk::walk(folder).min_depth(1) {
         let (facts, path) = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())))?;
         // An entry takes up to this much besides its data.
         bytes += facts.len() + 2048;

@@ -1,6 +1,5 @@
 //! Hands an attempt's log, work and artifacts to the controller, for as long as that takes.
 
-use std::convert::Infallible;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -93,7 +92,7 @@ impl LogUpload {
     }
 
     /// Safe to cancel, since a piece that is sent twice is stored once.
-    pub(super) async fn follow(&mut self, output: &Notify) -> Infallible {
+    pub(super) async fn follow(&mut self, output: &Notify) -> ! {
         loop {
             // Whatever goes wrong here goes wrong again at the end, and is reported then.
             let _ = self.send(false).await;

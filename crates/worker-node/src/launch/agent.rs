@@ -55,7 +55,7 @@ impl Launcher {
             workspace: launch.workspace.clone(),
             model: work.model.clone().filter(|_| model_variable.is_none()),
             resumes: conversation.id,
-            servers: self.servers(work, Some(&launch.variables).filter(|_| protocol != Protocol::Claude)),
+            servers: self.servers(work, (protocol != Protocol::Claude).then_some(&launch.variables)),
             brief,
         };
         launch.arguments = entry.iter().flat_map(|entry| entry.arguments).map(ToString::to_string).collect();

@@ -69,9 +69,8 @@ impl Fleet {
             _ if waits || !is_on_tip => self.dissolve(target, ""),
             _ => {
                 let (new, changes_rules) = (highest.commit, highest.changes_rules);
-                let landings = members
-                    .iter()
-                    .map(|(id, it, _)| (*id, Some(it.commit).filter(|_| !it.changes_nothing())));
+                let landings =
+                    members.iter().map(|(id, it, _)| (*id, (!it.changes_nothing()).then_some(it.commit)));
                 self.land(target, Intent { new, landings: landings.collect(), changes_rules });
             }
         }
@@ -135,7 +134,7 @@ impl Fleet {
         let Some(TaskState::Checking { candidate, .. }) = self.tasks.get(&id).map(|task| &task.state) else {
             return;
         };
-        self.send_back(id, evidence, Some(candidate.commit).filter(|_| !candidate.changes_nothing()));
+        self.send_back(id, evidence, (!candidate.changes_nothing()).then_some(candidate.commit));
 
         // It accounts for the batches that failed, so the rest of them may go together again.
         let target = self.tasks.get(&id).and_then(|task| task.target.as_ref());

@@ -1,10 +1,9 @@
-const css = require("@eslint/css").default;
-const js = require("@eslint/js");
-const globals = require("globals");
+import css from "@eslint/css";
+import js from "@eslint/js";
+import globals from "globals";
 
-module.exports = [
+export default [
   { files: ["**/*.js"], ...js.configs.recommended, languageOptions: { globals: globals.browser } },
-  { files: ["**/*.cjs"], ...js.configs.recommended },
   {
     files: ["**/*.css"],
     plugins: { css },
