@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
-use fleet_core::text::{amount, roughly};
+use fleet_core::text::{amount, reveal, roughly};
 use jiff::SignedDuration;
 
 use crate::{
@@ -48,6 +48,14 @@ pub enum PatchLine {
 }
 
 impl PatchLine {
+    /// Each line with what it is, and with nothing in it hidden.
+    pub fn all(patch: &str) -> impl Iterator<Item = (Self, String)> {
+        patch.split_terminator('\n').scan(Self::File, |kind, line| {
+            *kind = kind.then(line);
+            Some((*kind, reveal(line)))
+        })
+    }
+
     /// What `line` is, if it comes after one of these. An added line can look just like a header.
     pub fn then(self, line: &str) -> Self {
         match (self, line.as_bytes()) {

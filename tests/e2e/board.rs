@@ -5,7 +5,7 @@ mod access;
 use fleet_testkit::{Agent, Browser, Machine, Need, Step, require};
 use serde_json::json;
 
-use crate::support::{Checkout, Gate, Operator, asking, crew, text};
+use crate::support::{Checkout, Gate, Operator, QUESTIONS, asking, crew, text};
 
 const MARKUP: &str =
     r#"<img src=x onerror="window.hit=1"><script>window.hit=1</script><b id="planted">x</b>"#;
@@ -15,6 +15,7 @@ const CHROMIUM: Need = Need::Installed("chromium");
 fn signed_in(home: &Machine) -> (Browser, String) {
     let (mut browser, link) = (Browser::start(home), home.run(&["web"]));
     browser.open(&link);
+    browser.until("document.title.includes('Board') && document.readyState == 'complete'");
     (browser, link.split("/sign-in").next().expect("no link").into())
 }
 
@@ -178,6 +179,30 @@ fn approval_on_a_diff_that_has_been_replaced_changes_nothing() {
 
     browser.sees("#toast", "The task has moved on");
     assert_eq!(home.show("twice")["state"], "review");
+}
+
+#[test]
+fn draft_outlives_its_question_and_reaches_the_next_only_after_a_warning() {
+    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    let (home, _checkout) = with_repo();
+    let (mut browser, _) = signed_in(&home);
+    home.work(QUESTIONS, &["--name", "job"]);
+    browser.click("#attention textarea");
+    browser.write("Mine");
+
+    home.run(&["pause"]);
+    home.run(&["unblock", "job", "Another's"]);
+    browser.sees("#unsent", "has moved on");
+    browser.press("n");
+    home.run(&["resume"]);
+    browser.sees("#attention", "Question 1?");
+    browser.click("button[value=answer]");
+    browser.sees("#attention .refusal", "has moved on");
+    assert_eq!(home.show("job")["state"], "blocked");
+    browser.click("button[value=answer]");
+
+    browser.sees("#toast", "Answered.");
+    assert_eq!(home.show("job")["thread"][3]["text"], "Minen");
 }
 
 #[test]

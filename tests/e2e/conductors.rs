@@ -10,8 +10,9 @@ use crate::support::{
     Checkout, FLEET, Gate, Operator, Outcome, asking, crew, events, machine, serve, solo, text, write,
 };
 
-/// Has the agent's own program take Fleet's tools as the manual says, and then runs it with `arguments`.
-fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str]) {
+/// Has the agent's own program take Fleet's tools as the manual says, and then runs it with `arguments`. Its model takes
+/// the steps `first`, and then conducts.
+fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str], first: &[Step]) {
     require!(Need::NatsServer, Need::Namespaces, Need::Agent(agent));
     let (home, []) = crew("", []);
     let checkout = Checkout::added(&home, &[], &[]);
@@ -25,7 +26,7 @@ fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str]) {
         Step::tool("fleet__wait", json!({ "tasks": ["paint"] })),
         Step::text("It is painted."),
     ];
-    let model = serve(&home.host().expect("no host"), script);
+    let model = serve(&home.host().expect("no host"), [first, &script].concat());
     agent.install(&home, &model);
     set_up(&home);
 
@@ -37,7 +38,10 @@ fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str]) {
     assert!(outcome.stdout.contains("It is painted."), "{outcome}");
     let first_with =
         |words: &str| model.requests().iter().position(|request| request.to_string().contains(words));
-    assert_eq!(["question from agent", "landed on main"].map(first_with), [Some(2), Some(4)]);
+    assert_eq!(
+        ["question from agent", "landed on main"].map(first_with),
+        [2, 4].map(|step| Some(first.len() + step))
+    );
     checkout.pull(&home);
     assert_eq!(checkout.read("made"), "teal");
     assert!(
@@ -51,7 +55,12 @@ fn claude_code_submits_waits_and_answers() {
         let add = ["mcp", "add", "--scope", "user", "fleet", "--", FLEET, "mcp", "--as", "claude"];
         assert_eq!(Outcome::of(home.command(Tool::Agent(Agent::Claude).path()).args(add), home).code, 0);
     };
-    conducts(Agent::Claude, set_up, &["-p", "Have it painted", "--allowedTools", "mcp__fleet"]);
+    // It loads a server's tools only when its model asks for them.
+    let load = Step::tool(
+        "ToolSearch",
+        json!({ "query": "select:mcp__fleet__run,mcp__fleet__wait,mcp__fleet__answer" }),
+    );
+    conducts(Agent::Claude, set_up, &["-p", "Have it painted", "--allowedTools", "mcp__fleet"], &[load]);
 }
 
 #[test]
@@ -64,7 +73,7 @@ fn hermes_submits_waits_and_answers() {
         );
         write(&file, fs_err::read_to_string(&file).expect("no settings") + &server);
     };
-    conducts(Agent::Hermes, set_up, &["chat", "-Q", "-q", "Have it painted"]);
+    conducts(Agent::Hermes, set_up, &["chat", "-Q", "-q", "Have it painted"], &[]);
 }
 
 /// A client that calls whatever it likes, offered or not.
@@ -164,17 +173,16 @@ fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
 }
 
 #[test]
-fn wait_gives_up_in_time_passes_over_what_already_waits_and_returns_for_news() {
+fn wait_tells_once_of_what_came_before_it_gives_up_in_time_and_returns_for_news() {
     require!(Need::NatsServer);
     let home = solo();
     let (mut client, gate) = (Client::start(&home, &[]), Gate::new(&home, "gate"));
     home.settled(&home.script(&asking("Old question?", ""), &[]));
+    assert!(client.call("wait", json!({})).contains("question from agent"));
     assert!(client.call("wait", json!({})).starts_with("No task is under way."));
     client.call("run", json!({ "goal": format!("echo up; {}; exit 7", gate.pass()), "engine": "shell", "no_repo": true, "name": "job" }));
 
-    assert!(
-        client.call("wait", json!({ "timeout_seconds": 1 })).starts_with("None needs attention after 1 s.")
-    );
+    assert!(client.call("wait", json!({ "timeout_seconds": 1 })).starts_with("Nothing new after 1 s."));
     gate.open();
 
     assert!(client.call("wait", json!({ "tasks": ["job"] })).contains("failed"));

@@ -58,6 +58,9 @@ pub fn listener(host: Option<Host>) -> TcpListener {
     host.map_or_else(bind, |host| host.run(bind))
 }
 
+/// A script that asks "Question 0?" and "Question 1?", and then writes a new `made` on each run.
+pub const QUESTIONS: &str = "n=$(fleet agent context | grep -c '^## answer'); [ $n -ge 2 ] || exec fleet agent block \"Question $n?\"; date +%N >made";
+
 /// A script that asks once, and writes the file `made` when it has been answered.
 pub fn asking(question: &str, made: &str) -> String {
     let question = shlex::try_quote(question).expect("cannot quote");

@@ -6,8 +6,8 @@ use fleet_testkit::{Agent, Machine, Need, Person, Step, Telegram, eventually, re
 use serde_json::json;
 
 use crate::support::{
-    Checkout, Gate, Operator, asking, crew, events, finish, fleet_with_phone, listener, solo, states, text,
-    write,
+    Checkout, Gate, Operator, QUESTIONS, asking, crew, events, finish, fleet_with_phone, listener, solo,
+    states, text, write,
 };
 
 const OWNER: Person = Person { chat: 7, user: 7 };
@@ -78,7 +78,8 @@ fn commands_need_no_model() {
         ("/status", "long on home: shell"),
         ("/pause", "Paused. What is running"),
         ("/repo ap", "did you mean \"app\""),
-        ("/repo app", "Requests now go to app."),
+        ("/resume@other_bot", "Paused. What is running"),
+        ("/repo_app", "Requests now go to app."),
         ("/cancel", "Which task?"),
         ("/cancel long", "Cancelled long."),
     ];
@@ -132,8 +133,7 @@ fn stale_reply_or_button_changes_nothing() {
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let telegram = paired(&home);
-    let script = "n=$(fleet agent context | grep -c '^## answer'); [ $n -ge 2 ] || exec fleet agent block \"Question $n?\"; date +%N >made";
-    home.work(script, &["--name", "job", "--gate"]);
+    home.work(QUESTIONS, &["--name", "job", "--gate"]);
 
     let first = telegram.sees("Question 0?");
     telegram.reply(OWNER, &first, "One");

@@ -2,7 +2,7 @@
 
 use fleet_testkit::{Agent, Machine, Need, Step, Terminal, eventually, require};
 
-use crate::support::{Checkout, FLEET, Gate, Operator, asking, crew, finish, machine, solo};
+use crate::support::{Checkout, FLEET, Gate, Operator, QUESTIONS, asking, crew, finish, machine, solo};
 
 const TMUX: Need = Need::Installed("tmux");
 
@@ -98,6 +98,30 @@ fn it_follows_a_resize_and_a_restart_and_no_log_commands_the_terminal() {
     assert!(!screen.contains("Reconnecting") && screen.matches("│before").count() == 1, "{screen}");
     second.open();
     top.sees("1 done");
+}
+
+#[test]
+fn question_is_answered_from_the_log_and_a_late_answer_is_kept_for_the_new_one() {
+    require!(Need::NatsServer, TMUX);
+    let home = solo();
+    let (top, gate) = (top(&home), Gate::new(&home, "gate"));
+    home.script(&format!("echo up; {}; {QUESTIONS}", gate.pass()), &["--name", "job"]);
+    top.sees("│up");
+    top.press(&["l"]);
+    top.sees("job: log");
+    gate.open();
+    top.sees("a answer");
+    top.press(&["a", "M", "i", "n", "e"]);
+    top.sees("job: details");
+
+    home.run(&["unblock", "job", "Another's"]);
+    home.settled("job");
+    top.press(&["Enter"]);
+    assert!(top.sees("has moved on").contains("Question 1?"));
+    top.press(&["Enter"]);
+
+    top.sees("Answered job.");
+    assert_eq!(home.show("job")["thread"][3]["text"], "Mine");
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod editing;
 mod endings;
 mod enrolment;
 mod graph;
+mod guests;
 mod landing;
 mod phones;
 mod plans;

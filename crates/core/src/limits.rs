@@ -86,6 +86,8 @@ pub const TICK: std::time::Duration = std::time::Duration::from_millis(500);
 pub const OFFLINE_AFTER: SignedDuration = SignedDuration::from_secs(6);
 pub const REASSIGN_AFTER: SignedDuration = SignedDuration::from_secs(60);
 
+/// How much of a patch the board and `top` show.
+pub const PATCH_SHOWN: usize = 512 << 10;
 /// Of a link that signs a browser in, and of that sign-in.
 pub const LINK_LIFE: SignedDuration = SignedDuration::from_mins(10);
 pub const SIGN_IN_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);

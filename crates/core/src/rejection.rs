@@ -66,6 +66,10 @@ pub enum Rejection {
     NewerResult,
     #[error("the task has moved on since then, and its state is now {0}")]
     MovedOn(Status),
+    #[error("it has the control character {0:?}, behind which something could hide from whoever approves it")]
+    Hidden(char),
+    #[error("only a person may {0}")]
+    NotForGuests(&'static str),
     #[error("that link has been used, or has expired")]
     LinkVoid,
     #[error("the task's thread is full")]
@@ -177,6 +181,11 @@ impl Rejection {
         if text.len() > limit { Err(Self::TooLarge { what, limit: limit as u64 }) } else { Ok(()) }
     }
 
+    /// Refuses a planner's text unless all of it can be seen.
+    pub fn check_visible(text: &str) -> Result<(), Self> {
+        text.lines().flat_map(str::chars).find(|c| text::hides(*c)).map_or(Ok(()), |c| Err(Self::Hidden(c)))
+    }
+
     pub fn check_sketch_size(count: usize) -> Result<(), Self> {
         if (1..=limits::PLANNED_TASKS).contains(&count) { Ok(()) } else { Err(Self::SketchSize { count }) }
     }
@@ -219,6 +228,8 @@ impl Rejection {
             Self::AppliedElsewhere(repo) => format!("pass --repo {repo}, or --again to make new tasks"),
             Self::NewerResult => "look at it again with `fleet checkout`".into(),
             Self::MovedOn(_) => "look at it again".into(),
+            Self::Hidden(_) => "take it out, or write it as an escape".into(),
+            Self::NotForGuests(_) => "ask one to do it".into(),
             Self::LinkVoid => "get a new one with `fleet web`".into(),
             Self::ThreadFull => "commit the bulk to the repository, or start a new task".into(),
             Self::SessionOver => "end your turn".into(),

@@ -1,7 +1,9 @@
 //! Text of any length, held and shown within bounds.
 
 use std::borrow::Cow;
+use std::iter::once;
 
+use anstream::adapter::strip_str;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
@@ -27,17 +29,19 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
 }
 
-/// Keeps line breaks and tabs, and drops escape sequences and every other control character.
+/// Keeps line breaks and tabs, and drops escape sequences and every other control character. No sequence outlasts its line.
 pub fn safe(text: &str) -> String {
-    let pieces = anstream::adapter::strip_str(text).flat_map(str::chars);
-    pieces.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    let line = |line| strip_str(line).flat_map(str::chars).filter(|c| !c.is_control() || *c == '\t');
+    text.split('\n').flat_map(|text| once('\n').chain(line(text))).skip(1).collect()
 }
 
-/// For a line that is being reviewed, in which nothing may hide: a control character, or one that reorders text, is spelled out.
+/// Whether it could make a line look other than it is.
+pub(crate) fn hides(c: char) -> bool {
+    (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a line that is being reviewed: whatever could hide is spelled out.
 pub fn reveal(line: &str) -> String {
-    let hides = |c: char| {
-        (c.is_control() && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     line.chars().fold(String::with_capacity(line.len()), |mut shown, c| {
         if hides(c) {
             shown.extend(c.escape_debug())

@@ -15,6 +15,7 @@ use crate::ledger::{Entry, Ledger, Page};
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A server that asks for a longer wait than this is not believed.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+const WAITS_IGNORED: u32 = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) trait Medium {
@@ -52,7 +53,8 @@ impl Setback {
 
     pub(crate) fn trouble(&self) -> Option<String> {
         match self {
-            Self::Wait(_) => None,
+            Self::Wait(asked) => (*asked > LONGEST_PAUSE)
+                .then(|| format!("it has asked for a wait of {} minutes", asked.as_secs() / 60)),
             Self::Failed(why) | Self::Refused(why) => Some(clip(&safe(why), 200).into()),
         }
     }
@@ -123,17 +125,20 @@ async fn deliver<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -
         let pause =
             sent.as_ref().err().map(|setback| setback.pause(failures)).unwrap_or_default().max(medium.pace());
         failures = if sent.is_ok() { 0 } else { failures + 1 };
-        ledger.write(|page| settle::<M>(page, sent, pause)).await;
+        let is_stuck = failures > WAITS_IGNORED;
+        let trouble = sent
+            .as_ref()
+            .err()
+            .and_then(|it| it.trouble().or(is_stuck.then(|| "it keeps asking for a wait".into())));
+        let note = |page: &mut Page<_, _>| {
+            (page.not_before, page.mute) = (Timestamp::now() + pause, trouble);
+            settle::<M>(page, sent);
+        };
+        ledger.write(note).await;
     }
 }
 
-fn settle<M: Medium>(
-    page: &mut Page<M::Letter, M::Memory>,
-    sent: Result<M::Receipt, Setback>,
-    pause: Duration,
-) {
-    page.not_before = Timestamp::now() + pause;
-    page.mute = sent.as_ref().err().and_then(Setback::trouble);
+fn settle<M: Medium>(page: &mut Page<M::Letter, M::Memory>, sent: Result<M::Receipt, Setback>) {
     match sent {
         Ok(receipt) => M::note(&mut page.own, receipt),
         Err(Setback::Refused(_)) => tracing::warn!(error = page.mute, "a notice was refused, and is dropped"),

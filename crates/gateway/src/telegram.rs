@@ -137,7 +137,11 @@ impl Medium for Telegram {
             }
             Letter::File { name, sha256, size } => {
                 let file = Artifact { name: name.clone(), sha256: sha256.clone(), size: *size };
-                self.bot.send_file(self.chat(), self.client(), &file).await.map(|()| None)
+                match self.bot.send_file(self.chat(), self.client(), &file).await {
+                    // Its task's message says how to fetch it, so it must not hold up a question.
+                    Err(Setback::Failed(why)) => Err(Setback::Refused(why)),
+                    sent => sent.map(|()| None),
+                }
             }
             Letter::Settle(message) => match self.bot.take_buttons(self.chat(), *message).await {
                 // They have gone already, or the whole message has.

@@ -117,8 +117,10 @@ fn body(kind: Kind, notices: &[Notice]) -> String {
         Kind::Ntfy => fit(&text(), NTFY_BYTES, char::len_utf8),
         Kind::Discord => {
             let size = |c: char| c.len_utf16() + usize::from(is_markdown(c));
-            let escape = |c: char| is_markdown(c).then_some('\\').into_iter().chain([c]);
-            let content: String = fit(&text(), DISCORD_CHARACTERS, size).chars().flat_map(escape).collect();
+            let content: String = fit(&text(), DISCORD_CHARACTERS, size)
+                .split_inclusive(char::is_whitespace)
+                .flat_map(escape)
+                .collect();
             json!({ "content": content, "allowed_mentions": { "parse": [] }, "flags": DISCORD_NO_EMBEDS })
                 .to_string()
         }
@@ -132,6 +134,13 @@ fn body(kind: Kind, notices: &[Notice]) -> String {
         }
         _ => json!({ "type": "fleet.notices", "notices": notices }).to_string(),
     }
+}
+
+/// A backslash would become part of a link.
+fn escape(word: &str) -> impl Iterator<Item = char> {
+    let is_link = word.starts_with("https://") || word.starts_with("http://");
+    let needs_it = move |c| is_markdown(c) && !(is_link && "_-#~".contains(c));
+    word.chars().flat_map(move |c| needs_it(c).then_some('\\').into_iter().chain([c]))
 }
 
 fn is_markdown(c: char) -> bool {

@@ -49,9 +49,15 @@ fn line(notice: &Notice) -> String {
     format!("{}: {}{id}", lead(notice.kind()), headline(&notice.title))
 }
 
-/// It reads the same, but no chat finds a mention in it.
+/// It reads the same, but no chat finds a mention in it. An `@` within a word, as in `icon@2x.png`, is none.
 pub(crate) fn defuse(text: &str) -> String {
-    safe(text).replace('@', "@\u{2060}")
+    let text = safe(text);
+    let starts_word = |piece: &str| {
+        piece.strip_suffix('@').is_some_and(|it| !it.ends_with(|c: char| c.is_ascii_alphanumeric()))
+    };
+    text.split_inclusive('@')
+        .flat_map(|piece| [piece, if starts_word(piece) { "\u{2060}" } else { "" }])
+        .collect()
 }
 
 /// Pieces of at most `most` by `size`, which break at a line's end where there is one near.

@@ -3,6 +3,7 @@
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Form, Json};
+use fleet_link::crypto::sha256;
 use fleet_proto::{
     ApproveRequest, AskRequest, HoldRequest, RetryRequest, SubmitRequest, TellRequest, to_timestamp,
 };
@@ -38,9 +39,11 @@ impl IntoResponse for Outcome {
 }
 
 /// A field that is left empty is unset.
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Submission {
+    /// New each time that the form is shown.
+    nonce: String,
     goal: String,
     plan: bool,
     name: String,
@@ -86,7 +89,10 @@ pub(crate) async fn submit(
     Form(form): Form<Submission>,
 ) -> Result<Outcome, Outcome> {
     let set = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    // Sent again after its answer was lost, it is the same task.
+    let key = set(form.nonce.clone()).map(|_| format!("web:{:.16}", sha256(format!("{form:?}").as_bytes())));
     let task = SubmitRequest {
+        key,
         goal: form.goal,
         name: set(form.name),
         repo: set(form.repo),

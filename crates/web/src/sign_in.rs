@@ -8,14 +8,16 @@ use axum::extract::{Path, Request, State};
 use axum::http::header::{COOKIE, SET_COOKIE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use fleet_core::limits;
 use fleet_link::crypto::{random_secret, sha256};
 use fleet_proto::{Browser, SignInRequest};
+use maud::html;
 use tonic::Streaming;
 
 use crate::Board;
 use crate::actions::Outcome;
+use crate::pages::frame;
 use crate::problem::Problem;
 
 const KEY_HEADER: &str = "fleet-key";
@@ -39,7 +41,8 @@ pub(crate) async fn follow_link(
     let life = limits::SIGN_IN_LIFE.as_secs();
     let cookie =
         format!("{}={browser}; Path=/; Max-Age={life}; HttpOnly; SameSite=Lax{secure}", board.cookie);
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(&format!("/#key={key}"))).into_response())
+    let page = html! { main.alone data-key=(key) { a.button href="/" { "Go to the board" } } };
+    Ok(([(SET_COOKIE, cookie)], frame::document("Signed in", page)).into_response())
 }
 
 pub(crate) async fn sign_out(State(board): State<Board>, Extension(browser): Extension<Browser>) -> Outcome {

@@ -31,11 +31,12 @@ impl Caller {
     /// Follows a new link of that operator's.
     fn signed_in(operator: &Machine) -> Self {
         let (stranger, path) = Self::with_link(operator);
-        let head = stranger.head(&path, None);
+        let mut head = String::new();
+        stranger.open(&path, None).read_to_string(&mut head).expect("no answer");
         let part = |start, end| {
             head.split(start).nth(1).and_then(|rest| rest.split(end).next()).expect("no sign-in").to_owned()
         };
-        Self { cookie: part("set-cookie: ", ";"), key: part("#key=", "\r"), ..stranger }
+        Self { cookie: part("set-cookie: ", ";"), key: part("data-key=\"", "\""), ..stranger }
     }
 
     fn with_link(operator: &Machine) -> (Self, String) {

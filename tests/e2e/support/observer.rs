@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use async_nats::jetstream::consumer::pull::OrderedConfig;
+use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::{Client, ConnectError, ConnectOptions, ServerAddr, jetstream};
 use fleet_testkit::Machine;
 use futures_util::StreamExt;
@@ -42,7 +42,14 @@ impl Observer {
         let read = async || -> Result<_, async_nats::Error> {
             let context = jetstream::with_prefix(self.connect().await?, text(&self.connection["api_prefix"]));
             let stream = context.get_stream(text(&self.connection["stream"])).await?;
-            let wanted = OrderedConfig { filter_subject: subjects.into(), ..OrderedConfig::default() };
+            // A consumer with one copy may be given to a server that has died, and then never answers.
+            let num_replicas = stream.cached_info().config.num_replicas;
+            let wanted = pull::Config {
+                filter_subject: subjects.into(),
+                ack_policy: AckPolicy::None,
+                num_replicas,
+                ..Default::default()
+            };
             let (mut messages, mut events) =
                 (stream.create_consumer(wanted).await?.messages().await?, Vec::new());
             while events.len() < count {

@@ -72,6 +72,7 @@ impl Views {
         let (mut browser, link) = (Browser::start(&home), home.run(&["web"]));
         let origin = link.split("/sign-in").next().context("no link")?;
         browser.open(&link);
+        browser.sees("#running", "task-0");
         let pages = PAGES.map(|path| (path, first_paints(&mut browser, &format!("{origin}{path}")))).into();
 
         browser.open(origin);

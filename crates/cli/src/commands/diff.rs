@@ -57,5 +57,5 @@ fn colour(line: &[u8], kind: &mut PatchLine) -> String {
         PatchLine::Hunk => BUSY,
         PatchLine::Context => PLAIN,
     };
-    paint(style, reveal(line.trim_end_matches(['\r', '\n']))) + "\n"
+    paint(style, reveal(line.trim_end_matches('\n'))) + "\n"
 }

@@ -1,6 +1,7 @@
 //! `fleet mcp`
 
 mod calls;
+mod vigil;
 
 use fleet_core::guest::Right;
 use fleet_core::name::Name;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::calls::Call;
+use self::vigil::Vigil;
 use crate::failure::Failure;
 use crate::mcp::{self, Toolbox, tools_of};
 use crate::operator;
@@ -26,12 +28,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<(), Failure> {
-    mcp::serve(Conductor { client: operator::connect().await?, args }).await
+    mcp::serve(Conductor { client: operator::connect().await?, args, vigil: Vigil::begin() }).await
 }
 
 struct Conductor {
     client: Client,
     args: Args,
+    vigil: Vigil,
 }
 
 impl Toolbox for Conductor {
@@ -48,7 +51,7 @@ impl Toolbox for Conductor {
     async fn call(&self, call: Value, caller: Name) -> Result<Vec<ContentBlock>, Failure> {
         let guest = self.args.rights.grant(self.args.name.as_ref().unwrap_or(&caller));
         let client = self.client.speaking(Voice::Guest(guest));
-        let answer = Call::deserialize(call).map_err(Failure::new)?.make(&client).await?;
+        let answer = Call::deserialize(call).map_err(Failure::new)?.make(&client, &self.vigil).await?;
         Ok(vec![ContentBlock::text(safe(&answer))])
     }
 }

@@ -1,6 +1,7 @@
 //! `fleet notify`
 
 use std::io::{self, IsTerminal};
+use std::mem::replace;
 use std::path::Path;
 
 use fleet_proto::channel::Kind;
@@ -83,11 +84,18 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
             names
                 .first()
                 .ok_or_else(|| Failure::new("there is no channel").hint("add one with `fleet notify add`"))?;
+            let mut outcome = Ok(());
             for name in names {
-                let tested = fleet.test_channel(NameRequest { name: name.clone() }).await;
-                tested.map_err(|refusal| Failure::from(refusal).within(&name))?;
-                note(safe(&format!("{name}: it has arrived.")));
+                match fleet.test_channel(NameRequest { name: name.clone() }).await {
+                    Ok(_) => note(safe(&format!("{name}: it has arrived."))),
+                    // The last failure is the command's own.
+                    Err(refusal) => {
+                        _ = replace(&mut outcome, Err(Failure::from(refusal).within(&name)))
+                            .map_err(Failure::report)
+                    }
+                }
             }
+            outcome?;
         }
         Command::Remove { name } => {
             fleet.remove_channel(NameRequest { name: name.clone() }).await?;

@@ -31,6 +31,14 @@ impl Api {
     ) -> Result<pb::AddChannelReply, Error> {
         let name: Name = request.name.parse()?;
         let fresh = record(&name, request, self.latest_cursor().await?)?;
+        let has_same_bot = |(other, it): (&Name, &ChannelRecord)| {
+            (*other != name && !it.secret.is_empty() && it.secret == fresh.secret).then(|| other.clone())
+        };
+        if let Some(other) = self.channels.watch().borrow().iter().find_map(has_same_bot) {
+            return Err(Error::BadRequest(format!(
+                "the channel {other} has that bot, and a bot can serve only one"
+            )));
+        }
         let mut reply = pb::AddChannelReply {
             channel: fresh.channel.clone(),
             pairing_code: Some(fresh.pairing_code.clone()).filter(|code| !code.is_empty()),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use fleet_core::limits;
+use fleet_core::id::TaskId;
 use fleet_core::task::{Status, Task};
+use fleet_core::{Fleet, limits};
 use fleet_proto as pb;
 use strum::VariantArray;
 
@@ -50,20 +51,34 @@ impl Api {
     }
 
     pub(super) async fn graph(&self, request: pb::GraphRequest) -> Result<pb::TaskPage, Error> {
-        let named = self.identify(request.tasks, Scope::Fleet).await?;
         let most = request.most.map_or(usize::MAX, |most| most as usize).min(LARGEST_GRAPH + 1);
-        let read = move |history: History| {
-            let seeds: Vec<_> =
-                if named.is_empty() { current(history)?.iter().map(|task| task.id).collect() } else { named };
-            history.connected(&seeds, most)
+        let seeds = match (request.tasks.is_empty(), request.most) {
+            (false, _) => self.identify(request.tasks, Scope::Fleet).await?,
+            (true, Some(_)) => self.state.read(move |fleet| linked(fleet, most)).await?,
+            (true, None) => self.archive.read(current).await?.iter().map(|task| task.id).collect(),
         };
 
-        let tasks = self.archive.read(read).await?;
+        let tasks = self.archive.read(move |history| history.connected(&seeds, most)).await?;
         if tasks.len() > LARGEST_GRAPH {
             return Err(Error::BadRequest(format!("that graph is over the limit of {LARGEST_GRAPH} tasks")));
         }
         Ok(pb::TaskPage { tasks: self.summarise(tasks).await? })
     }
+}
+
+/// Enough to draw `most` tasks: the oldest unfinished ones that have an edge, each before those that it comes after.
+fn linked(fleet: &Fleet, most: usize) -> Vec<TaskId> {
+    let mut tasks: Vec<_> =
+        fleet.tasks().filter(|task| !task.after.is_empty() || task.origin.is_some()).collect();
+    tasks.sort_unstable_by_key(|task| task.seq);
+    let ends = |task: &Task| {
+        [task.id]
+            .into_iter()
+            .chain(task.after.iter().copied().take(most))
+            .chain(task.creator())
+            .collect::<Vec<_>>()
+    };
+    tasks.into_iter().take(most).flat_map(ends).collect()
 }
 
 /// The unfinished tasks and the newest finished ones, oldest first.

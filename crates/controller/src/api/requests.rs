@@ -66,6 +66,9 @@ impl Api {
             if let Some(key) = reserved_key(&task) {
                 return Err(Rejection::NotForPlanners(key).at(place, key).into());
             }
+            for (key, text) in [("goal", task.goal.as_str()), ("check", task.check())] {
+                Rejection::check_visible(text).map_err(|hidden| hidden.at(place, key))?;
+            }
             task.role = task.role.or(usual.clone().filter(|_| task.engine.is_none()));
             let goal = intake.goal(std::mem::take(&mut task.goal)).map_err(|error| error.at(place))?;
             let options =
@@ -73,7 +76,9 @@ impl Api {
             tasks.push((goal, options, task.after));
         }
         let spec = request.spec.filter(|spec| !spec.trim().is_empty());
-        spec.iter().try_for_each(|spec| Rejection::check_text("the spec", spec))?;
+        spec.iter().try_for_each(|spec| {
+            Rejection::check_text("the spec", spec).and(Rejection::check_visible(spec))
+        })?;
         let spec = spec.map(|text| Document {
             title: headline(text.trim_start().trim_start_matches('#')),
             text: intake.text(format!("{}\n", text.trim())),

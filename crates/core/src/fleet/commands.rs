@@ -31,6 +31,7 @@ impl Fleet {
     ) -> Result<(), Rejection> {
         let task = self.recall(id, past)?.into_owned();
         self.authorise(&task, command)?;
+        self.check_guests_command(&task, command)?;
         if seen.is_some_and(|seen| seen != task.since) {
             return Err(Rejection::MovedOn(task.status()));
         }

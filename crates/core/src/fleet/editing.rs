@@ -84,6 +84,7 @@ impl Fleet {
         let Some(before) = self.tasks.get(&id).cloned() else { return };
         let changes = differences(&before, &spec, &after);
         self.record_for(id, EventKind::TaskEdited, changes.join(", "));
+        self.propose_anew(&before);
 
         if changes.contains(&"after") {
             self.relink(&Task { after: after.clone(), ..before.clone() }, past);

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::schedule::Demand;
 use super::{Fleet, Node};
-use crate::actor::Actor;
 use crate::attempt::Artifact;
 use crate::decision::Change;
 use crate::delivery::Launch;
@@ -37,9 +36,7 @@ impl Fleet {
             self.decision.applied.push(Applied::new(id, Fate::Unchanged, Vec::new()));
             return Ok(());
         }
-        if matches!(self.actor, Actor::Guest(_)) && !draft.spec.secrets.is_empty() {
-            return Err(Rejection::NotForPlanners("a task's secrets"));
-        }
+        self.check_guests_task(&draft.spec)?;
         let target = self.check_draft(&mut draft)?;
         let after =
             distinct(draft.after.iter().map(|typed| past.find(typed)).collect::<Result<Vec<_>, _>>()?);

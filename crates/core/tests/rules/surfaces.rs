@@ -1,5 +1,7 @@
 //! What the board, the chat and outside agents rest on: commands for one state, sign-ins, guests and notices.
 
+use std::assert_matches;
+
 use fleet_core::actor::Actor;
 use fleet_core::guest::{Guest, Right};
 use fleet_core::hash::Digest;
@@ -9,8 +11,9 @@ use fleet_core::limits;
 use fleet_core::notice::Notice;
 use fleet_core::rejection::Rejection;
 use fleet_core::task::Status;
+use fleet_core::text::safe;
 
-use crate::sim::{Sim, command, desk, draft, parse, question, unblock};
+use crate::sim::{Sim, as_request, cancel, command, desk, draft, goal, parse, question, sketch, unblock};
 
 const LINK: Digest = Digest([1; 32]);
 const BROWSER: Digest = Digest([2; 32]);
@@ -93,7 +96,50 @@ fn guest_gives_no_task_a_secret() {
 
     let refusal = sim.refuse(Actor::Guest(parse("hermes")), Input::Submit(draft.into()));
 
-    assert_eq!(refusal.to_string(), "only a person may set a task's secrets");
+    assert_eq!(refusal.to_string(), "only a person may give a task a secret");
+}
+
+#[test]
+fn guest_neither_approves_a_plan_ahead_nor_revives_a_task_that_nobody_approved() {
+    let (mut sim, guest, mut ahead) =
+        (Sim::with_workers(["a"]), Actor::Guest(parse("hermes")), draft("ahead", &[]));
+    as_request(&mut ahead.spec, true);
+    let request = sim.ask(false);
+    sim.propose(request, sketch(&["one"]));
+    sim.accept(cancel(request));
+
+    for input in [Input::Submit(ahead.into()), command(sim.named("one"), Command::Retry { fresh: false }, "")]
+    {
+        assert_matches!(sim.refuse(guest.clone(), input), Rejection::NotForGuests(_));
+    }
+}
+
+#[test]
+fn plan_that_is_edited_is_not_approved_as_it_was_seen_and_is_told_of_again() {
+    let mut sim = Sim::with_workers(["a"]);
+    let request = sim.ask(false);
+    sim.propose(request, sketch(&["one"]));
+    let seen = Some(sim.task(request).since);
+    sim.pass(1);
+    sim.edit(sim.named("one"), |edit| edit.goal = Some(goal("Something else"))).unwrap();
+
+    let approval = Input::Command {
+        task: request,
+        command: Command::Approve { result: None },
+        words: String::new(),
+        seen,
+    };
+    assert_eq!(sim.refuse(desk(), approval), Rejection::MovedOn(Status::Review));
+    assert_eq!(notices(&sim), [(Notice::Review, request)]);
+}
+
+#[test]
+fn no_text_hides_behind_an_escape() {
+    let goal = "echo harmless #\x1b]\necho hidden #\x07";
+
+    assert_eq!(Rejection::check_visible(goal), Err(Rejection::Hidden('\x1b')));
+    assert_eq!(Rejection::check_visible("one\r\n\ttwo\n"), Ok(()));
+    assert_eq!(safe(goal), "echo harmless #\necho hidden #");
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub(super) async fn for_task(client: &Client, task: String) -> Result<Vec<Letter
         task.state() == TaskState::Done && !detail.had_secrets && (1..=LARGEST_FILE).contains(&file.size)
     };
     let sent: Vec<_> = files.iter().filter(may_send).take(FILES_SENT).cloned().collect();
-    let pointers = files.iter().filter(|file| !sent.contains(file)).take(FILES_LISTED).map(|file| {
+    let pointers = files.iter().take(FILES_LISTED).map(|file| {
         let name = shlex::try_quote(&file.name).unwrap_or_default();
         format!("📎 {}, {}: fleet artifact get {} {name}\n", file.file_name(), size(file.size), task.id)
     });

@@ -32,12 +32,29 @@ pub(super) fn help() -> String {
     )
 }
 
-/// A command's name, and what follows it. A message that starts with a path is none.
-pub(super) fn parse(text: &str) -> Option<(String, &str)> {
+pub(super) struct Command<'a> {
+    name: String,
+    pub(super) argument: &'a str,
+    /// The bot that it names, if any.
+    bot: Option<&'a str>,
+}
+
+/// A message that starts with a path is no command.
+pub(super) fn parse(text: &str) -> Option<Command<'_>> {
     let text = text.strip_prefix('/')?;
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let name = word.split('@').next()?;
-    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| (name.to_lowercase(), rest.trim()))
+    let (word, bot) = word.split_once('@').map_or((word, None), |(word, bot)| (word, Some(bot)));
+    let (name, argument) = word.split_once('_').unwrap_or((word, rest.trim()));
+    is_word(word).then(|| Command { name: name.to_lowercase(), argument, bot })
+}
+
+/// A tap sends only a command's first word, so the argument is part of that where it can be.
+fn tappable(command: &str, argument: &str) -> String {
+    format!("/{command}{}{argument}", if is_word(argument) { '_' } else { ' ' })
+}
+
+fn is_word(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 impl Telegram {
@@ -50,13 +67,21 @@ impl Telegram {
         let topic = if let Some(quoted) = quoted { self.topic_of(quoted).await } else { None };
 
         match (parse(text), topic) {
-            (Some((name, rest)), topic) => self.command(&name, rest, topic, memory).await,
+            (Some(Command { bot: Some(bot), .. }), _) if !self.is_called(bot) => Ok(Vec::new()),
+            (Some(Command { name, argument, .. }), topic) => {
+                self.command(&name, argument, topic, memory).await
+            }
             (None, Some(topic)) => self.reply(message, topic, memory).await,
             (None, None) if quoted.is_some() => Ok(Letter::plain(
                 "Not done: that message is about no one task. Get one to reply to with /show and the task's name.",
             )),
             (None, None) => self.ask(message, memory.repo.clone(), memory.last_request.clone(), memory).await,
         }
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.ledger
+            .read(|page| page.record.channel.as_ref().is_some_and(|it| it.bot().eq_ignore_ascii_case(name)))
     }
 
     /// A quick reply can come before the message that it quotes has been noted.
@@ -152,7 +177,7 @@ impl Telegram {
 
 fn repos(status: &FleetStatus, chosen: Option<&str>) -> String {
     let row = |name: &String| {
-        format!("\n/repo {name}{}", if Some(name.as_str()) == chosen { "  ← now" } else { "" })
+        format!("\n{}{}", tappable("repo", name), if Some(name.as_str()) == chosen { "  ← now" } else { "" })
     };
     match status.repos.iter().map(|repo| row(&repo.name)).collect::<String>() {
         rows if rows.is_empty() => "The fleet has none. Add one with `fleet repo add`.".into(),
@@ -163,7 +188,12 @@ fn repos(status: &FleetStatus, chosen: Option<&str>) -> String {
 fn overview(status: &FleetStatus) -> String {
     let concerns = status.attention.iter().map(|concern| match &concern.subject {
         Some(Subject::Task(task)) => {
-            format!("{}: {}\n  /show {}", task.label(), headline(&concern.reason), task.id)
+            format!(
+                "{}: {}\n  {}",
+                task.label(),
+                headline(&concern.reason),
+                tappable("show", task.id.trim_start_matches("t-"))
+            )
         }
         Some(Subject::Worker(name) | Subject::Device(name)) => format!("{name}: {}", concern.reason),
         None => concern.reason.clone(),

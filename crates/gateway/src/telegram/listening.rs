@@ -88,7 +88,7 @@ impl Telegram {
     async fn pair(&self, update: i64, message: Option<Message>) {
         let Some(message) = message else { return };
         let typed = message.text.as_deref().unwrap_or_default().trim();
-        let typed = parse(typed).map_or(typed, |(_, code)| code);
+        let typed = parse(typed).map_or(typed, |command| command.argument);
         let is_right = self.ledger.read(|page| {
             let age = from_timestamp(page.record.added).map(|added| Timestamp::now().duration_since(added));
             typed.eq_ignore_ascii_case(&page.record.pairing_code) && age.is_some_and(|age| age < PAIRING_TIME)

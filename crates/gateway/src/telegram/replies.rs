@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::bot::{Message, Press};
-use super::{Letter, Memory, Telegram, Topic};
+use super::{Letter, Memory, Telegram, Topic, cards};
 
 const NO_REASON: &str = "It was rejected with a button. If nothing above says why, ask before you change it.";
 
@@ -42,8 +42,17 @@ impl Telegram {
             }
             _ => {
                 let detail = fleet.show(TaskRequest { task: task.clone() }).await?.into_inner();
-                if detail.task.is_some_and(|task| task.state().is_finished()) {
-                    return self.ask(message, detail.repo.or(memory.repo.clone()), Some(task), memory).await;
+                match (state.is_finished(), detail.task.is_some_and(|task| task.state().is_finished())) {
+                    (true, true) => {
+                        return self
+                            .ask(message, detail.repo.or(memory.repo.clone()), Some(task), memory)
+                            .await;
+                    }
+                    (false, true) => {
+                        let news = Letter::plain("Not done: the task has ended since then.");
+                        return Ok([news, cards::for_task(self.client(), task).await?].concat());
+                    }
+                    (_, false) => {}
                 }
                 let said = fleet.say(TellRequest { task, text, seen: None }).await?.into_inner();
                 (said.task.clone().unwrap_or_default(), said.fate())

@@ -9,22 +9,61 @@ const TRANSCRIPT_LETTERS = 400_000;
 const byId = (id) => document.getElementById(id);
 const isLive = byId("main")?.hasAttribute("data-live") ?? false;
 
-/** Keeps the key that came with the sign-in, where only this origin can read it. */
+/** Keeps the key that a sign-in's page has, where only this origin can read it. */
 function keepKey() {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key === null) return;
+  const key = document.querySelector("main")?.dataset.key;
+  if (!key) return;
   localStorage.setItem("key", key);
-  history.replaceState(null, "", location.pathname);
+  location.replace("/");
+}
+
+// Drafts
+
+/** @param {Element} form */
+const draftOf = (form) => form.querySelector("textarea")?.value ?? "";
+
+/**
+ * The state that each form's task was in when its draft was begun. That is the one that the draft is sent for.
+ * @type {WeakMap<Element, string>}
+ */
+const begun = new WeakMap();
+
+/** @param {Event} event */
+function noteDraft({ target }) {
+  const form = target instanceof HTMLTextAreaElement && target.form;
+  if (!form) return;
+  const seen = new FormData(form).get("seen");
+  if (draftOf(form) === "") dropDraft(form);
+  else if (seen && !begun.has(form)) begun.set(form, String(seen));
+}
+
+/** @param {HTMLFormElement} form */
+function dropDraft(form) {
+  begun.delete(form);
+  if (form.matches("#unsent *")) form.remove();
+}
+
+/**
+ * A draft whose form has left the page waits outside it, until a form for the same task is back.
+ * @param {HTMLFormElement} form
+ * @param {boolean} hadFocus
+ */
+function keepDraft(form, hadFocus) {
+  const heir = document.querySelector(`main #${CSS.escape(form.id)}`);
+  const field = (heir ?? form).querySelector("textarea");
+  if (!heir && !form.isConnected) byId("unsent")?.append(form);
+  if (heir && heir !== form && field) {
+    field.value = draftOf(form);
+    begun.set(heir, begun.get(form) ?? "");
+    form.remove();
+  }
+  if (hadFocus) field?.focus({ preventScroll: true });
 }
 
 // Patching
 
 /** @param {Node} node */
 const idOf = (node) => (node instanceof Element ? node.id : "");
-
-/** @param {Node} node */
-const hasDraft = (node) =>
-  node instanceof HTMLFormElement && [...node.querySelectorAll("textarea")].some((field) => field.value !== "");
 
 /**
  * Makes `old` like `fresh`, and touches only what differs.
@@ -34,7 +73,7 @@ const hasDraft = (node) =>
 function patch(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-  } else if (!old.hasAttribute("data-source") && !hasDraft(old) && !old.isEqualNode(fresh)) {
+  } else if (!old.matches("#transcript, .refusal") && !old.isEqualNode(fresh)) {
     old.getAttributeNames().forEach((name) => fresh.hasAttribute(name) || old.removeAttribute(name));
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
@@ -44,7 +83,7 @@ function patch(old, fresh) {
 }
 
 /**
- * Children are paired by id, or else by order. A form that is being written in stays, so nothing typed is lost.
+ * Children are paired by id, or else by order.
  * @param {Element} old
  * @param {Element} fresh
  */
@@ -57,11 +96,10 @@ function patchChildren(old, fresh) {
     patch(partner, child);
     return partner;
   });
-  unpaired.filter((it) => !hasDraft(it)).forEach((it) => it.remove());
+  unpaired.forEach((it) => it.remove());
 
   let next = old.firstChild;
   for (const child of children) {
-    while (next && unpaired.includes(next)) next = next.nextSibling;
     if (child === next) next = next.nextSibling;
     else old.insertBefore(child, next);
   }
@@ -104,12 +142,14 @@ async function refresh() {
 /** @param {Document} page */
 function show(page) {
   const [old, fresh] = [byId("main"), page.getElementById("main")];
-  const focused = document.activeElement?.id;
   if (!old || !fresh) return;
+  const focused = document.activeElement;
+  const drafts = [...document.forms].filter((form) => draftOf(form) !== "");
   tellTimes(fresh);
   patch(old, fresh);
   document.title = page.title;
-  if (focused && document.activeElement === document.body) byId(focused)?.focus({ preventScroll: true });
+  if (focused?.id && document.activeElement === document.body) byId(focused.id)?.focus({ preventScroll: true });
+  drafts.forEach((form) => keepDraft(form, form.contains(focused)));
 }
 
 // Streams. A browser has six connections to a server, so a hidden tab gives its own up.
@@ -186,11 +226,17 @@ async function send(event) {
   if (sending.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
 
   const fields = [...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]);
+  const body = new URLSearchParams(fields);
+  const seen = begun.get(form);
+  if (seen) body.set("seen", seen);
+
   const headers = { "fleet-key": localStorage.getItem("key") ?? "" };
   sending.add(form);
   try {
-    const response = await fetch(form.action, { method: "POST", headers, body: new URLSearchParams(fields) });
+    const response = await fetch(form.action, { method: "POST", headers, body });
     if (response.ok) return settle(form, await response.json());
+    // Having been told that the task has moved on, its writer may send the draft for the state that is shown.
+    if (response.status === 409) begun.delete(form);
     refuse(form, response.status === 401 ? "This browser must sign in again. Run `fleet web`." : await response.text());
   } catch {
     refuse(form, "The controller didn't answer, so that may not have been done.");
@@ -206,6 +252,7 @@ async function send(event) {
 function settle(form, outcome) {
   if (outcome.go) return location.assign(outcome.go);
   form.reset();
+  dropDraft(form);
   form.querySelector(".refusal")?.replaceChildren();
   toast(outcome.note ?? "");
   refresh();
@@ -217,7 +264,7 @@ function settle(form, outcome) {
  */
 function refuse(form, why) {
   const line = form.querySelector(".refusal");
-  if (line && hasDraft(form)) line.replaceChildren(why);
+  if (line && draftOf(form) !== "") line.replaceChildren(why);
   else toast(why);
 }
 
@@ -249,5 +296,6 @@ tellTimes(document);
 setInterval(() => tellTimes(document), 60_000);
 listen();
 document.addEventListener("visibilitychange", listen);
+document.addEventListener("input", noteDraft);
 document.addEventListener("submit", send);
 document.addEventListener("keydown", press);

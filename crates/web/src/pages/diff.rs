@@ -1,7 +1,7 @@
 //! A task's change. The page stays as it was made, so that what is approved on it is what was read.
 
 use axum::extract::{Path, State};
-use fleet_core::text::reveal;
+use fleet_core::limits;
 use fleet_link::transfer;
 use fleet_proto::{DiffRequest, PatchLine, TaskState};
 use maud::{Html, html};
@@ -11,21 +11,17 @@ use super::parts::link;
 use super::{Page, task};
 use crate::Board;
 
-const BYTES_SHOWN: usize = 512 << 10;
-
 pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -> Page {
     let detail = board.show(task).await?;
     let task = detail.task.clone().unwrap_or_default();
-    let (patch, is_whole) =
-        transfer::patch(&board.client, DiffRequest { task: task.id.clone(), stat: false }, BYTES_SHOWN)
-            .await?;
+    let (patch, is_whole) = transfer::patch(
+        &board.client,
+        DiffRequest { task: task.id.clone(), stat: false },
+        limits::PATCH_SHOWN,
+    )
+    .await?;
 
-    let mut kind = PatchLine::File;
-    let lines = patch.lines().map(|line| {
-        kind = kind.then(line);
-        (kind, line)
-    });
-    let lines: Vec<_> = lines.collect();
+    let lines: Vec<_> = PatchLine::all(&patch).collect();
     let content = html! {
         div.stack {
             @if lines.is_empty() { p.empty { "The hub has no change of this task." } }
@@ -38,20 +34,20 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
     Ok(task::around(&detail, "/diff", Life::Still, content))
 }
 
-fn file(lines: &[(PatchLine, &str)]) -> Html {
+fn file(lines: &[(PatchLine, String)]) -> Html {
     let count = |wanted| lines.iter().filter(|(kind, _)| *kind == wanted).count();
-    let is_telling = |(kind, line): &&(PatchLine, &str)| {
+    let is_telling = |(kind, line): &&(PatchLine, String)| {
         *kind != PatchLine::Header || !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start))
     };
     html! {
         details.file open {
             summary.stop {
-                code { (name(lines[0].1)) }
+                code { (name(&lines[0].1)) }
                 span.added { "+" (count(PatchLine::Added)) }
                 span.removed { "−" (count(PatchLine::Removed)) }
             }
             pre tabindex="0" {
-                code { @for (kind, line) in lines[1..].iter().filter(is_telling) { span class=(kind.to_string()) { (reveal(line)) "\n" } } }
+                code { @for (kind, line) in lines[1..].iter().filter(is_telling) { span class=(kind.to_string()) { (line) "\n" } } }
             }
         }
     }

@@ -26,7 +26,7 @@ pub(super) fn decision(task: &TaskSummary) -> Html {
     };
     let seen = from_timestamp(task.since).unwrap_or_default().to_string();
     html! {
-        form.tell id={ "decide-" (task.id) "-" (seen) } method="post" action=(link(task)) {
+        form.tell id={ "decide-" (task.id) } method="post" action=(link(task)) {
             input type="hidden" name="seen" value=(seen);
             textarea name="text" rows="1" placeholder=(prompt) aria-label=(prompt) {}
             div.buttons { (buttons) }

@@ -13,18 +13,15 @@ use super::{Page, task};
 use crate::Board;
 
 const TASKS_DRAWN: usize = 150;
-/// Of each state, for the page of the whole fleet.
-const SEEDS: u32 = 10;
 const BOX: (usize, usize) = (184, 52);
 const GAP: (usize, usize) = (48, 14);
 const MARGIN: usize = 4;
 const LETTERS: usize = 21;
 
 pub(crate) async fn page(State(board): State<Board>) -> Page {
-    let seeds: Vec<_> = board.view(SEEDS).await?.tasks.into_iter().map(|task| task.id).collect();
     let content = html! {
         div.heading { h1 { "Graph" } span.quiet { "A task starts when those to its left are done" } }
-        (graphs(&board, seeds, None).await?)
+        (graphs(&board, Vec::new(), None).await?)
     };
     Ok(frame::page("Graph", "/graph", Life::Live, content))
 }
@@ -42,10 +39,10 @@ async fn graphs(board: &Board, tasks: Vec<String>, own: Option<&str>) -> Page {
     let drawings = layout::arrange(&parents_among(&tasks.iter().collect::<Vec<_>>()));
     Ok(html! {
         div #graphs .stack {
-            @if drawings.is_empty() { p.empty { "No task here comes after another." } }
+            @if drawings.is_empty() { p.empty { (if own.is_some() { "It comes after no task, and none after it." } else { "No unfinished task comes after another." }) } }
             @for drawing in drawings.iter().rev() { div.panel.graph tabindex="0" { (draw(drawing, &tasks, own)) } }
             @if tasks.len() == TASKS_DRAWN {
-                p.quiet { "These are the nearest " (TASKS_DRAWN) " tasks. " code { "fleet graph" } " has all." }
+                p.quiet { "Only " (TASKS_DRAWN) " tasks are drawn. " code { "fleet graph" } " has all." }
             }
         }
     })

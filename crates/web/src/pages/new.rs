@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use axum::extract::State;
+use fleet_link::crypto::random_secret;
 use maud::{Html, html};
 
 use super::Page;
@@ -18,6 +19,7 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
     let content = html! {
         form.panel.compose method="post" action="/new" {
             h1 { "New task" }
+            input type="hidden" name="nonce" value=(random_secret());
             label { "What is to be done?" textarea name="goal" rows="6" required autofocus {} }
             fieldset.choices {
                 legend.unseen { "How" }

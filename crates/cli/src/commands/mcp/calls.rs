@@ -1,28 +1,24 @@
 //! What an outside agent can ask of Fleet. Each answer is the text that the command of the same name prints.
 
-use std::time::Duration;
-
 use fleet_core::text::clip;
 use fleet_link::client::Client;
 use fleet_link::transcript::Transcript;
 use fleet_link::transfer;
 use fleet_proto::{
     ApproveRequest, AskRequest, DiffRequest, ListRequest, LogsRequest, RetryRequest, SubmitReply,
-    SubmitRequest, TaskRequest, TaskState, TaskSummary, TellRequest, WaitRequest,
+    SubmitRequest, TaskRequest, TaskState, TellRequest,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::time::timeout;
 
-use crate::commands::{list, role, show, status, wait};
+use super::vigil::{Vigil, newest};
+use crate::commands::{list, role, show, status};
 use crate::failure::Failure;
 use crate::here::Here;
 
 /// Every answer goes into a model's context.
 const ANSWER_BYTES: usize = 48 << 10;
 const LOG_BYTES: u64 = 16 << 10;
-const TASKS_LISTED: usize = 100;
-const TASKS_SHOWN: usize = 3;
 /// Hermes gives a tool five minutes.
 const WAIT_SECONDS: u64 = 240;
 
@@ -93,7 +89,7 @@ pub(super) enum Call {
     },
     /// Wait until a task has ended, has a question or needs approval, and show it; call it again for the rest
     Wait {
-        /// Their ids or names; with none, every task that is under way
+        /// Their ids or names; with none, any task that you have yet to be shown so
         #[serde(default)]
         tasks: Vec<String>,
         /// Give up after this long; the default is 240
@@ -133,7 +129,7 @@ pub(super) enum Call {
 }
 
 impl Call {
-    pub(super) async fn make(self, client: &Client) -> Result<String, Failure> {
+    pub(super) async fn make(self, client: &Client, vigil: &Vigil) -> Result<String, Failure> {
         let (mut fleet, tell) = (client.fleet(), |task, text| TellRequest { task, text, seen: None });
         let answer = match self {
             Self::Status {} => status::describe(fleet.status(()).await?.get_ref()),
@@ -191,7 +187,7 @@ impl Call {
                 receipt(fleet.ask(AskRequest { task: Some(task), yes: false }).await?.into_inner())
             }
             Self::Wait { tasks, timeout_seconds } => {
-                attend(client, tasks, timeout_seconds.unwrap_or(WAIT_SECONDS)).await?
+                vigil.wait(client, tasks, timeout_seconds.unwrap_or(WAIT_SECONDS)).await?
             }
             Self::Show { task } => show::describe(fleet.show(TaskRequest { task }).await?.get_ref()),
             Self::Logs { task } => logs(client, task).await?,
@@ -249,36 +245,6 @@ async fn tasks(client: &Client, state: Option<String>) -> Result<String, Failure
         list::fetch(client, ListRequest { all: false, state: state.map(parse).transpose()?.map(Into::into) })
             .await?;
     Ok(newest(&tasks))
-}
-
-fn newest(tasks: &[TaskSummary]) -> String {
-    let (earlier, latest) = tasks.split_at(tasks.len().saturating_sub(TASKS_LISTED));
-    let gap = (!earlier.is_empty()).then(|| format!("({} earlier ones are left out.)\n", earlier.len()));
-    gap.unwrap_or_default() + &list::rows(latest)
-}
-
-async fn attend(client: &Client, mut tasks: Vec<String>, seconds: u64) -> Result<String, Failure> {
-    if tasks.is_empty() {
-        let current = list::fetch(client, ListRequest::default()).await?;
-        let moving = current.iter().filter(|task| !task.needs_person && !task.state().is_finished());
-        tasks = moving.map(|task| task.id.clone()).collect();
-        if tasks.is_empty() {
-            return Ok(format!("No task is under way.\n{}", newest(&current)));
-        }
-    }
-    let waited = wait::wait(client, WaitRequest { tasks, any: true, ..Default::default() });
-    let Ok(outcome) = timeout(Duration::from_secs(seconds), waited).await else {
-        return Ok(format!("None needs attention after {seconds} s. They carry on, and you can wait again."));
-    };
-
-    let (still, mut answer) = (outcome?.tasks, String::new());
-    let (shown, listed) = still.split_at(still.len().min(TASKS_SHOWN));
-    for task in shown {
-        answer +=
-            &show::describe(client.fleet().show(TaskRequest { task: task.id.clone() }).await?.get_ref());
-        answer += "\n";
-    }
-    Ok(answer + &newest(listed))
 }
 
 async fn logs(client: &Client, task: String) -> Result<String, Failure> {

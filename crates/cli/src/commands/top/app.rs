@@ -71,7 +71,7 @@ pub(super) enum News {
     Read(Box<Reader>),
     Done(String),
     /// With the prompt that it came from, so that nothing typed is lost.
-    Refused(String, Option<Box<Prompt>>),
+    Refused(String, Option<Box<(Prompt, Option<Reader>)>>),
 }
 
 /// The last lines of a task's log. The very last may yet grow.
@@ -110,9 +110,11 @@ impl App {
                 }
             }
             News::Done(note) => self.flash = Some(Ok(note)),
-            News::Refused(why, prompt) => {
+            News::Refused(why, again) => {
                 self.reader.take_if(|reader| reader.lines.is_empty() && reader.view != View::Log);
-                self.prompt = self.prompt.take().or(prompt.map(|prompt| *prompt));
+                if let Some((prompt, reader)) = again.filter(|_| self.prompt.is_none()).map(|it| *it) {
+                    (self.prompt, self.reader) = (Some(prompt), reader.or(self.reader.take()));
+                }
                 self.flash = Some(Err(why));
             }
         }
@@ -125,6 +127,13 @@ impl App {
         self.tasks.sort_by_key(|task| {
             (rank(task.state()), Reverse(from_timestamp(task.since).filter(|_| task.state().is_finished())))
         });
+
+        // A log is live, so the task that it is of must be.
+        if let Some(reader) = self.reader.as_mut().filter(|it| it.view == View::Log)
+            && let Some(task) = self.tasks.iter().find(|task| task.id == reader.task.id)
+        {
+            reader.task = task.clone();
+        }
 
         let place = self.tasks.iter().position(|task| Some(&task.id) == selected.as_ref());
         self.select(place.or(self.table.selected()).unwrap_or(0));

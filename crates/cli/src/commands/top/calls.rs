@@ -1,6 +1,7 @@
 //! What `top` asks of the controller when a key says so.
 
-use fleet_core::text::{reveal, safe};
+use fleet_core::limits;
+use fleet_core::text::safe;
 use fleet_link::client::{self, Client};
 use fleet_link::transfer;
 use fleet_proto::{ApproveRequest, DiffRequest, PatchLine, TaskRequest, TellRequest};
@@ -11,8 +12,6 @@ use super::app::{News, Prompt, Reader, Verb, View};
 use crate::commands::show;
 use crate::output::BOLD;
 
-const PATCH_BYTES: usize = 512 << 10;
-
 pub(super) enum Call {
     Read(String, View),
     Send(Box<Prompt>),
@@ -20,19 +19,30 @@ pub(super) enum Call {
 
 impl Call {
     pub(super) async fn make(self, client: &Client) -> News {
-        let (outcome, prompt) = match self {
-            Self::Read(task, view) => (read(client, task, view).await, None),
-            Self::Send(prompt) => (send(client, &prompt).await, Some(prompt)),
-        };
-        outcome.unwrap_or_else(|refusal| News::Refused(client::explain_call(&refusal), prompt))
+        let refused = |refusal, again| News::Refused(client::explain_call(&refusal), again);
+        match self {
+            Self::Read(task, view) => {
+                read(client, task, view).await.map_or_else(|it| refused(it, None), |it| News::Read(it.into()))
+            }
+            Self::Send(prompt) => match send(client, &prompt).await {
+                Ok(news) => news,
+                Err(refusal) => refused(refusal, Some(again(client, *prompt).await.into())),
+            },
+        }
     }
+}
+
+/// The prompt as it was typed, under the task as it now stands.
+async fn again(client: &Client, prompt: Prompt) -> (Prompt, Option<Reader>) {
+    let reader = read(client, prompt.task.id.clone(), View::Details).await.ok();
+    (Prompt { task: reader.as_ref().map_or(prompt.task, |it| it.task.clone()), ..prompt }, reader)
 }
 
 async fn send(client: &Client, Prompt { verb, task, text }: &Prompt) -> Result<News, Status> {
     let (mut fleet, label) = (client.fleet(), task.label());
     let (task, text, seen) = (task.id.clone(), text.clone(), task.since);
     let done = match verb {
-        Verb::Find => return read(client, text.trim().into(), View::Details).await,
+        Verb::Find => return Ok(News::Read(read(client, text.trim().into(), View::Details).await?.into())),
         Verb::Say => {
             return Ok(News::Done(
                 fleet.say(TellRequest { task, text, seen: None }).await?.get_ref().fate().into(),
@@ -48,16 +58,17 @@ async fn send(client: &Client, Prompt { verb, task, text }: &Prompt) -> Result<N
     Ok(News::Done(format!("{} {label}.", done?)))
 }
 
-async fn read(client: &Client, task: String, view: View) -> Result<News, Status> {
+async fn read(client: &Client, task: String, view: View) -> Result<Reader, Status> {
     let detail = client.fleet().show(TaskRequest { task }).await?.into_inner();
     let task = detail.task.clone().unwrap_or_default();
     let lines = match view {
         View::Diff => patch(
-            transfer::patch(client, DiffRequest { task: task.id.clone(), stat: false }, PATCH_BYTES).await?,
+            transfer::patch(client, DiffRequest { task: task.id.clone(), stat: false }, limits::PATCH_SHOWN)
+                .await?,
         ),
         View::Details | View::Log => details(&show::describe(&detail)),
     };
-    Ok(News::Read(Reader { task, view, lines, scroll: 0 }.into()))
+    Ok(Reader { task, view, lines, scroll: 0 })
 }
 
 /// Of the styles that `fleet show` prints, it keeps the headings'.
@@ -68,8 +79,7 @@ fn details(shown: &str) -> Vec<(Style, String)> {
 }
 
 fn patch((patch, is_whole): (String, bool)) -> Vec<(Style, String)> {
-    let styled = patch.lines().scan(PatchLine::File, |kind, line| {
-        *kind = kind.then(line);
+    let styled = PatchLine::all(&patch).map(|(kind, line)| {
         let style = match kind {
             PatchLine::File => Style::new().bold(),
             PatchLine::Header => Style::new().dim(),
@@ -78,7 +88,7 @@ fn patch((patch, is_whole): (String, bool)) -> Vec<(Style, String)> {
             PatchLine::Removed => Style::new().red(),
             PatchLine::Context => Style::new(),
         };
-        Some((style, reveal(line)))
+        (style, line)
     });
     let remark = match (patch.is_empty(), is_whole) {
         (true, _) => Some("The hub has no change of this task."),

@@ -112,7 +112,8 @@ impl App {
             return None;
         }
         self.prompt = Some(Prompt { verb, task, text: String::new() });
-        let must_read = self.reader.is_none() && matches!(verb, Verb::Answer | Verb::Approve | Verb::Reject);
+        let must_read = self.reader.as_ref().is_none_or(|it| it.view == View::Log)
+            && matches!(verb, Verb::Answer | Verb::Approve | Verb::Reject);
         if must_read { self.open(View::Details) } else { None }
     }
 

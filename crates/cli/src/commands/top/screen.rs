@@ -22,6 +22,7 @@ use crate::commands::worker::load;
 /// From this many columns on, the panes stand beside the tasks.
 const WIDE: u16 = 150;
 const MACHINE_ROWS: u16 = 2;
+const ALERT_ROWS: u16 = 3;
 const CONCERNS_SHOWN: usize = 2;
 const VERBS: [(Verb, &str, &str); 5] = [
     (Verb::Answer, "a", "answer"),
@@ -34,13 +35,19 @@ const VERBS: [(Verb, &str, &str); 5] = [
 /// Returns the tasks whose logs are in view.
 pub(super) fn draw(frame: &mut Frame, app: &mut App) -> Vec<String> {
     let (machines, alerts) = (machines(&app.status), alerts(app));
-    let machine_rows = (machines.width() as u16).div_ceil(frame.area().width.max(1)).min(MACHINE_ROWS);
-    let heights = [Length(1), Length(machine_rows), Length(alerts.len() as u16), Fill(1), Length(1)];
+    let rows = |line: &Line, most| (line.width() as u16).div_ceil(frame.area().width.max(1)).min(most);
+    let heights = [
+        Length(1),
+        Length(rows(&machines, MACHINE_ROWS)),
+        Length(alerts.iter().map(|it| rows(it, ALERT_ROWS)).sum()),
+        Fill(1),
+        Length(1),
+    ];
     let [top, crew, trouble, body, bottom] = Layout::vertical(heights).areas(frame.area());
 
     frame.render_widget(counts(&app.status), top);
     frame.render_widget(Paragraph::new(machines).wrap(Wrap { trim: false }), crew);
-    frame.render_widget(Text::from(alerts), trouble);
+    frame.render_widget(Paragraph::new(alerts).wrap(Wrap { trim: false }), trouble);
     match &app.prompt {
         Some(it) => prompt(frame, bottom, it),
         None => frame.render_widget(keys(app, bottom.width.into()), bottom),

@@ -46,6 +46,18 @@ impl Fleet {
         }
     }
 
+    /// If an edited task's plan waits for approval, that is now another plan than anyone has seen.
+    pub(in crate::fleet) fn propose_anew(&mut self, edited: &Task) {
+        let lists_it = |owner: &&Task| matches!(&owner.state, TaskState::Proposed { tasks, .. } if tasks.contains(&edited.id));
+        if let Some(owner) =
+            edited.creator().and_then(|id| self.tasks.get(&id)).filter(lists_it).map(|it| it.id)
+        {
+            self.record_for(owner, EventKind::TaskInReview, format!("{} was edited", edited.label()));
+            let now = self.now;
+            self.update(owner, |task| task.since = now);
+        }
+    }
+
     /// Why a person must see a plan of that many tasks, if they must.
     fn doubt_about_plan(&self, owner: &Task, count: usize) -> Option<String> {
         let request = owner.spec.request().and_then(|id| self.tasks.get(&id)).unwrap_or(owner);
