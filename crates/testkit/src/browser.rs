@@ -99,7 +99,9 @@ impl Browser {
     /// Waits until an element shows these words, and returns all of its text.
     #[track_caller]
     pub fn sees(&mut self, selector: &str, words: &str) -> String {
-        let text = format!("document.querySelector({selector:?})?.innerText");
+        let text = format!(
+            "[...document.querySelectorAll({selector:?})].find(it => it.checkVisibility())?.innerText"
+        );
         eventually(&format!("{selector} to show {words:?}"), || {
             self.eval(&text).as_str().filter(|text| text.contains(words)).map(String::from)
         })
