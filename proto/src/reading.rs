@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 
-use fleet_core::text::{amount, reveal, roughly};
+use fleet_core::text::{amount, headline, reveal, roughly};
 use jiff::SignedDuration;
 
 use crate::{
-    Artifact, FleetStatus, ProposedTask, SayReply, Session, TaskDetail, TaskState, TaskSummary, Worker,
+    Artifact, Duty, FleetStatus, Landing, ProposedTask, SayReply, Session, SubmitRequest, TaskDetail,
+    TaskState, TaskSummary, Worker, duty,
 };
 
 /// What a state of anything means to the person who sees it.
@@ -201,6 +202,29 @@ impl SayReply {
             Some(TaskState::Blocked) => "Queued for its next session, which waits for `fleet unblock`.",
             Some(TaskState::Review) => "It is in the thread, which its agent reads if you reject it.",
             _ => "Queued: no agent is running, so it is in the thread for the next session, if there is one.",
+        }
+    }
+}
+
+impl Landing {
+    /// In one line.
+    pub fn what(&self) -> String {
+        match (&self.summary, &self.goal) {
+            (Some(text), _) | (None, Some(text)) => headline(text),
+            (None, None) if self.by == "upstream" => "New commits from upstream".into(),
+            (None, None) => "Pushed".into(),
+        }
+    }
+}
+
+impl Duty {
+    /// Those that each run submits.
+    pub fn tasks(&self) -> &[SubmitRequest] {
+        match &self.kind {
+            Some(duty::Kind::Task(task)) => std::slice::from_ref(task),
+            Some(duty::Kind::Request(request)) => request.task.as_slice(),
+            Some(duty::Kind::Plan(plan)) => &plan.tasks,
+            Some(duty::Kind::Briefing(())) | None => &[],
         }
     }
 }

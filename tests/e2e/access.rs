@@ -36,9 +36,12 @@ fn grpcurl_with_the_operators_certificate_lists_the_services_and_reads_the_statu
     fleet.v1.Fleet
     fleet.v1.Hub
     fleet.v1.Membership
+    fleet.v1.Memory
+    fleet.v1.Schedules
     fleet.v1.Sessions
     fleet.v1.Surfaces
     fleet.v1.Uploads
+    fleet.v1.Wiki
     grpc.health.v1.Health
     grpc.reflection.v1.ServerReflection
     exit 0

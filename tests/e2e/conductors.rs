@@ -1,13 +1,11 @@
 //! Outside agents, through `fleet mcp`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
-
 use fleet_testkit::{Agent, Machine, Need, Step, Tool, require};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::support::mcp::Client;
 use crate::support::{
-    Checkout, FLEET, Gate, Operator, Outcome, asking, crew, events, machine, serve, solo, text, write,
+    Checkout, FLEET, Gate, Operator, Outcome, asking, crew, events, machine, serve, solo, write,
 };
 
 /// Has the agent's own program take Fleet's tools as the manual says, and then runs it with `arguments`. Its model takes
@@ -74,49 +72,6 @@ fn hermes_submits_waits_and_answers() {
         write(&file, fs_err::read_to_string(&file).expect("no settings") + &server);
     };
     conducts(Agent::Hermes, set_up, &["chat", "-Q", "-q", "Have it painted"], &[]);
-}
-
-/// A client that calls whatever it likes, offered or not.
-struct Client {
-    server: Child,
-    answers: BufReader<ChildStdout>,
-}
-
-impl Client {
-    fn start(machine: &Machine, options: &[&str]) -> Self {
-        let mut command = machine.fleet(&[&["mcp"], options].concat());
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("cannot serve");
-        let mut client = Self { answers: BufReader::new(server.stdout.take().expect("no output")), server };
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "My Agent", "version": "1" } });
-        client.ask("initialize", hello);
-        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        client
-    }
-
-    fn send(&mut self, message: Value) {
-        writeln!(self.server.stdin.as_ref().expect("no input"), "{message}").expect("cannot write");
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
-        let line = (&mut self.answers).lines().next().expect("no answer").expect("cannot read");
-        serde_json::from_str::<Value>(&line).expect("not JSON")["result"].take()
-    }
-
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
-        let result = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }));
-        format!(
-            "{}{}",
-            if result["isError"] == true { "error: " } else { "" },
-            text(&result["content"][0]["text"])
-        )
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        self.server.wait().expect("it didn't end with its input");
-    }
 }
 
 #[test]

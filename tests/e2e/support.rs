@@ -2,7 +2,7 @@
 
 mod checkout;
 pub mod cluster;
-
+pub mod mcp;
 pub mod observer;
 pub mod outsider;
 mod processes;
@@ -215,6 +215,11 @@ pub fn events_since(home: &Machine, cursor: &str) -> Vec<Value> {
     let events = events.take_while(|event| !text(&event["detail"]).ends_with(&format!(" {mark}"))).collect();
     watcher.kill().and_then(|()| watcher.wait()).expect("cannot stop watching");
     events
+}
+
+/// That field of each item of an array.
+pub fn column<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
+    items.as_array().expect("not an array").iter().map(|item| text(&item[field])).collect()
 }
 
 pub fn text(value: &Value) -> &str {

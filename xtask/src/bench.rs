@@ -13,7 +13,7 @@ use crate::cargo::{WORKSPACE, cargo, finish, target_folder};
 #[derive(clap::Args)]
 pub struct Args {
     /// Measure only this part
-    #[arg(value_parser = ["install", "landing", "outage", "session", "views"])]
+    #[arg(value_parser = ["install", "knowledge", "landing", "outage", "session", "views"])]
     part: Option<String>,
 }
 

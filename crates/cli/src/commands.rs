@@ -6,6 +6,7 @@ mod artifact;
 mod ask;
 mod attach;
 mod backup;
+mod briefing;
 mod checkout;
 mod context;
 mod demo;
@@ -25,6 +26,7 @@ mod list;
 mod login;
 mod logs;
 mod mcp;
+mod memory;
 mod notify;
 mod observer;
 mod operators;
@@ -34,6 +36,7 @@ mod repoint;
 mod restore;
 mod role;
 mod run;
+mod schedule;
 mod secret;
 mod service;
 mod show;
@@ -48,6 +51,7 @@ mod wait;
 mod watch;
 mod web;
 mod why;
+mod wiki;
 mod worker;
 
 use std::path::PathBuf;
@@ -55,7 +59,9 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use fleet_core::hash::CommitId;
 
+pub(crate) use self::memory::MemoryCall;
 pub(crate) use self::repo::warn_of_unshared_changes;
+pub(crate) use self::wiki::WikiCall;
 use crate::failure::{Exit, Failure};
 use crate::output::print;
 
@@ -106,6 +112,17 @@ pub(crate) enum Command {
     /// Keep tokens and settings files for the tasks that name them
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Keep and find the facts that agents share
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// Read and write the pages that agents share, and decide their rules
+    #[command(subcommand)]
+    Wiki(wiki::Command),
+    /// Have work start by the clock, or when something lands
+    #[command(subcommand)]
+    Schedule(schedule::Command),
+    /// Tell what has landed, what waits for you and what has been spent
+    Briefing(briefing::Args),
     /// Have a request answered, or planned, built and reviewed
     Ask(Box<ask::Args>),
     /// Submit a goal, and print the new task's id
@@ -172,7 +189,7 @@ pub(crate) enum Command {
     Backup(backup::Args),
     /// Make this machine the controller of the fleet in a backup
     Restore(restore::Args),
-    /// Write the roles, skills and settings as plain files, without secrets
+    /// Write the roles, skills, memory and settings as plain files, without secrets
     Export(export::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
@@ -221,6 +238,8 @@ impl Command {
             Self::Install(args) => return install::run(args, json).await,
             Self::Up(args) => return up::run(args, json).await,
             Self::Join(args) => return join::run(args, json).await,
+            Self::Memory(command) => return memory::run(command, json).await,
+            Self::Wiki(command) => return wiki::run(command, json).await,
             Self::Doctor => return doctor::run(json).await,
             Self::Repoint(args) => repoint::run(args).await?,
             Self::Service(command) => service::run(command, json).await?,
@@ -234,6 +253,8 @@ impl Command {
             Self::Worker(command) => worker::run(command, json).await?,
             Self::Operator(command) => operators::run(command, json).await?,
             Self::Repo(command) => repo::run(command, json).await?,
+            Self::Schedule(command) => schedule::run(command, json).await?,
+            Self::Briefing(args) => briefing::run(args, json).await?,
             Self::Status => status::run(json).await?,
             Self::Top => top::run().await?,
             Self::Web(args) => web::run(args, json).await?,

@@ -69,6 +69,10 @@ impl Failure {
         Self { exit, ..self }
     }
 
+    pub(crate) fn is_outage(&self) -> bool {
+        self.exit == Exit::Unreachable
+    }
+
     pub(crate) fn report(self) -> Exit {
         if self.exit != Exit::Success {
             note(format_args!("{} {}", paint(BAD, "error:"), safe(&self.message)));

@@ -1,9 +1,12 @@
 //! The `fleet` command. Apart from starting a machine's part, it is a client of the gRPC API and holds no rules.
 
+mod answer;
+mod caller;
 mod commands;
 mod failure;
 mod help;
 mod here;
+mod knowledge;
 mod machine;
 mod mcp;
 mod operator;

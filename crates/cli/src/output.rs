@@ -2,7 +2,7 @@
 //! wrote goes through [`safe`], so it can't send the terminal commands.
 
 use std::fmt::{Display, Write as _};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
@@ -10,6 +10,7 @@ use fleet_core::text::roughly;
 pub(crate) use fleet_core::text::safe;
 use fleet_proto::Tone;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -31,6 +32,13 @@ pub(crate) fn print(text: impl Display) -> io::Result<()> {
     styled.write_all(text.to_string().as_bytes())?;
     let mut out = io::stdout().lock();
     out.write_all(&styled.into_inner())?;
+    out.flush()
+}
+
+/// Byte for byte, unless it goes to a terminal.
+pub(crate) fn print_exactly(text: &str) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(if out.is_terminal() { safe(text) } else { text.into() }.as_bytes())?;
     out.flush()
 }
 
@@ -77,6 +85,12 @@ pub(crate) fn indent(text: &str) -> String {
 
 pub(crate) fn age(time: Option<Timestamp>) -> String {
     time.map(|time| roughly(Timestamp::now().duration_since(time))).unwrap_or_default()
+}
+
+/// In this machine's time zone.
+pub(crate) fn local(time: Option<Timestamp>, format: &str) -> String {
+    time.map(|time| time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string())
+        .unwrap_or_default()
 }
 
 pub(crate) struct Cell(String, Style);

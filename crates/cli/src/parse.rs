@@ -6,6 +6,8 @@ use std::time::Duration;
 use fleet_core::device::parse_address;
 use fleet_core::name::Name;
 use fleet_core::text::parse_period;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 /// In whole seconds, rounded up.
 pub(crate) fn seconds(text: &str) -> Result<u32, String> {
@@ -15,6 +17,14 @@ pub(crate) fn seconds(text: &str) -> Result<u32, String> {
 
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     Ok(parse_period(text)?.unsigned_abs())
+}
+
+/// One with no offset is in this machine's time zone.
+pub(crate) fn time(text: &str) -> Result<Timestamp, String> {
+    let local = |_| TimeZone::system().to_timestamp(text.parse()?);
+    text.parse()
+        .or_else(local)
+        .map_err(|_: jiff::Error| format!("{text:?} is not a time like 2027-03-01 or 2027-03-01T14:30Z"))
 }
 
 /// `KEY=VALUE`, or a bare `KEY`.

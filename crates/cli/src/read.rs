@@ -13,6 +13,20 @@ pub(crate) const STDIN: &str = "-";
 
 /// A file's text, or standard input's for `-`. It reads no more than could make `limit` bytes.
 pub(crate) fn file(path: &Path, what: &'static str, limit: u64) -> Result<String, Failure> {
+    decoded(path, what, limit, disk::decode)
+}
+
+/// A page of the wiki, which keeps its byte-order mark and its line ends.
+pub(crate) fn page(path: &Path) -> Result<String, Failure> {
+    decoded(path, "the page", limits::TEXT_BYTES, disk::decode_exactly)
+}
+
+fn decoded(
+    path: &Path,
+    what: &'static str,
+    limit: u64,
+    decode: fn(&Path, &[u8]) -> Result<String, fleet_link::Error>,
+) -> Result<String, Failure> {
     let (mut bytes, most) = (Vec::new(), 2 * limit + 4);
     let (name, source): (_, Box<dyn Read>) = match path == Path::new(STDIN) {
         true => (Path::new("standard input"), Box::new(io::stdin())),
@@ -22,7 +36,7 @@ pub(crate) fn file(path: &Path, what: &'static str, limit: u64) -> Result<String
         false => (path, Box::new(fs_err::File::open(path)?)),
     };
     let is_whole = (source.take(most).read_to_end(&mut bytes)? as u64) < most;
-    let text = is_whole.then(|| disk::decode(name, &bytes)).transpose()?;
+    let text = is_whole.then(|| decode(name, &bytes)).transpose()?;
     Ok(text.filter(|text| text.len() as u64 <= limit).ok_or(Rejection::TooLarge { what, limit })?)
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod backups;
 mod board;
+mod briefing;
 mod briefs;
 mod changes;
 mod channels;
@@ -20,12 +21,14 @@ mod installs;
 mod intake;
 mod lists;
 mod machines;
+mod memory;
 mod notices;
 mod observers;
 mod repos;
 mod requests;
 mod roles;
 mod routes;
+mod schedules;
 mod secrets;
 mod sessions;
 mod sign_ins;
@@ -38,6 +41,7 @@ mod transfers;
 mod usage;
 mod view;
 mod wait;
+mod wiki;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -53,9 +57,12 @@ use fleet_proto::enrolment_server::EnrolmentServer;
 use fleet_proto::fleet_server::FleetServer;
 use fleet_proto::hub_server::HubServer;
 use fleet_proto::membership_server::MembershipServer;
+use fleet_proto::memory_server::MemoryServer;
+use fleet_proto::schedules_server::SchedulesServer;
 use fleet_proto::sessions_server::SessionsServer;
 use fleet_proto::surfaces_server::SurfacesServer;
 use fleet_proto::uploads_server::UploadsServer;
+use fleet_proto::wiki_server::WikiServer;
 use futures_util::FutureExt;
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, watch};
@@ -77,6 +84,7 @@ use crate::rations::Debts;
 use crate::state::{Roster, State};
 use crate::store::Archive;
 use crate::vault::Vault;
+use crate::wiki::Wiki;
 
 const LARGEST_ENROLMENT: usize = 8 << 10;
 /// Of a stream.
@@ -89,6 +97,7 @@ pub(crate) struct Api {
     pub(crate) state: State,
     pub(crate) archive: Archive,
     pub(crate) hub: Hub,
+    pub(crate) wiki: Wiki,
     pub(crate) blobs: Blobs,
     pub(crate) logs: Logs,
     pub(crate) vault: Vault,
@@ -133,6 +142,11 @@ pub(crate) async fn serve(
         .add_service(EnrolmentServer::new(routes.clone()).max_decoding_message_size(LARGEST_ENROLMENT))
         .add_service(MembershipServer::new(routes.clone()))
         .add_service(SessionsServer::new(routes.clone()))
+        .add_service(MemoryServer::new(routes.clone()))
+        .add_service(WikiServer::new(routes.clone()))
+        .add_service(
+            SchedulesServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize),
+        )
         .add_service(FleetServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize))
         .add_service(
             SurfacesServer::new(routes.clone()).max_decoding_message_size(limits::PLAN_BYTES as usize),

@@ -110,7 +110,9 @@ impl Error {
             Self::Rejected(rejection) => match rejection.cause() {
                 Rejection::Unknown { .. } => Code::NotFound,
                 Rejection::Version { .. } => client::MISMATCH,
-                Rejection::NameTaken { .. } => Code::AlreadyExists,
+                Rejection::NameTaken { .. }
+                | Rejection::PageConflict { .. }
+                | Rejection::PageExists { .. } => Code::AlreadyExists,
                 Rejection::TooLarge { .. } | Rejection::Ambiguous(_) | Rejection::Malformed(_) => {
                     Code::InvalidArgument
                 }

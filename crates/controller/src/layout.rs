@@ -21,6 +21,11 @@ impl Layout {
         self.0.join("hub")
     }
 
+    /// No backup has it, and it is made anew if it is missing.
+    pub(crate) fn wiki_index(&self) -> PathBuf {
+        self.0.join("wiki-index.db")
+    }
+
     pub(crate) fn blobs(&self) -> PathBuf {
         self.0.join("blobs")
     }

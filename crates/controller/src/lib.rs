@@ -21,6 +21,7 @@ mod state;
 mod store;
 mod traces;
 mod vault;
+mod wiki;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -54,6 +55,7 @@ pub use crate::ports::{DEFAULT_LISTEN, Ports};
 use crate::state::State;
 use crate::store::Store;
 use crate::vault::Vault;
+use crate::wiki::Wiki;
 
 /// `git merge-tree --write-tree` needs it.
 pub const GIT_VERSION: (u32, u32) = (2, 38);
@@ -104,7 +106,8 @@ impl Controller {
         let logins = config.nats.as_ref().map(|it| Logins::new(it, authority.clone())).transpose()?;
 
         let (mut parts, metrics) = (JoinSet::new(), Metrics::new()?);
-        let (state, outbox) = State::spawn(store.load(settings(config))?, store, metrics.clone(), &mut parts);
+        let (state, outbox, due) =
+            State::spawn(store.load(settings(config))?, store, metrics.clone(), &mut parts);
         founders::admit(home, &state, &authority, (&own_address, logins.as_ref()), name).await?;
 
         let listen = ports.api.ip();
@@ -126,6 +129,7 @@ impl Controller {
         let api = Arc::new(Api {
             home: home.clone(),
             config: Arc::new(config.clone()),
+            wiki: Wiki::new(hub.repository(fleet_core::wiki::REPO), layout.wiki_index(), state.clone()),
             state,
             archive,
             hub,
@@ -145,6 +149,8 @@ impl Controller {
             clean_up: Default::default(),
             exporting: Default::default(),
         });
+        parts.spawn(api.clone().open_wiki());
+        parts.spawn(api.clone().prepare_runs(due));
         parts.spawn(api.clone().collect_daily());
         parts.spawn(api.clone().repeat(Chore::Backup));
         parts.spawn(api.clone().repeat(Chore::Export));

@@ -17,6 +17,7 @@ use fleet_core::member::Member;
 use fleet_core::plan::Applied;
 use fleet_core::protocol::ToNode;
 use fleet_core::rejection::Rejection;
+use fleet_core::schedule::Schedule;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
@@ -54,15 +55,17 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// Also returns the schedules as they come due.
     pub(crate) fn spawn(
         fleet: Fleet,
         store: Store,
         metrics: Metrics,
         parts: &mut JoinSet<Result<(), Error>>,
-    ) -> (Self, Outbox) {
+    ) -> (Self, Outbox, mpsc::Receiver<Schedule>) {
         let (jobs, inbox) = mpsc::channel(QUEUE);
         let (orders_in, orders) = mpsc::channel(QUEUE);
         let (effects_in, effects) = mpsc::channel(QUEUE);
+        let (due_in, due) = mpsc::channel(QUEUE);
         let (commits_in, commits) = watch::channel(());
         let (stirrings_in, stirrings) = watch::channel(());
         let (roster_in, roster) = watch::channel(roster_of(&fleet));
@@ -73,12 +76,13 @@ impl State {
             metrics,
             orders: orders_in,
             effects: effects_in,
+            due: due_in,
             commits: commits_in,
             stirrings: stirrings_in,
             roster: roster_in,
         };
         parts.spawn_blocking(move || owner.run(inbox));
-        (Self { jobs, commits, stirrings, roster }, Outbox { orders, effects })
+        (Self { jobs, commits, stirrings, roster }, Outbox { orders, effects }, due)
     }
 
     /// Returns once the input is committed.
@@ -191,6 +195,7 @@ struct Owner {
     metrics: Metrics,
     orders: mpsc::Sender<(MemberId, ToNode)>,
     effects: mpsc::Sender<Effect>,
+    due: mpsc::Sender<Schedule>,
     commits: watch::Sender<()>,
     stirrings: watch::Sender<()>,
     roster: watch::Sender<Roster>,
@@ -253,6 +258,10 @@ impl Owner {
         }
         self.metrics.count(decision);
         traces::close_tasks(decision);
+        decision
+            .due
+            .drain(..)
+            .try_for_each(|due| self.due.blocking_send(due).map_err(|_| Error::Stopping))?;
         let mut effects = decision.effects.drain(..);
         effects.try_for_each(|effect| self.effects.blocking_send(effect).map_err(|_| Error::Stopping))
     }

@@ -4,8 +4,10 @@
 
 mod archive;
 mod batch;
+mod facts;
 mod find;
 mod load;
+mod shared;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -21,7 +23,9 @@ use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 pub(crate) use self::archive::{Archive, History};
+pub(crate) use self::facts::Filter;
 pub(crate) use self::find::Scope;
+pub(crate) use self::shared::Shared;
 use crate::Error;
 
 const MIGRATIONS: &[M] = &[
@@ -30,6 +34,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("store/migrations/3-landings.sql")),
     M::up(include_str!("store/migrations/4-expenses.sql")),
     M::up(include_str!("store/migrations/5-skills.sql")),
+    M::up(include_str!("store/migrations/6-knowledge.sql")),
 ];
 
 pub(crate) struct Store {

@@ -25,6 +25,22 @@ pub enum Actor {
     },
 }
 
+impl Actor {
+    pub fn is_person(&self) -> bool {
+        matches!(self, Self::Operator(_))
+    }
+
+    /// As an agent is told it.
+    pub(crate) fn in_words(&self) -> String {
+        match self {
+            Self::Operator(_) => "a person".into(),
+            Self::Guest(name) => format!("the outside agent {name}"),
+            Self::Agent { task, .. } => format!("the agent of {task}"),
+            Self::Fleet | Self::Worker(_) => "Fleet".into(),
+        }
+    }
+}
+
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -4,12 +4,14 @@
 //! Whatever another agent wrote stands in it as a quotation, where it can't pass for a heading or a person.
 
 mod history;
+mod knowledge;
 mod plan;
 mod review;
 
 use std::fmt::Display;
 
 pub use self::history::quote;
+pub use self::knowledge::{Knowledge, shared_rules};
 pub use self::plan::{Exchange, Landscape};
 pub use self::review::Diff;
 use crate::attempt::Attempt;
@@ -57,6 +59,7 @@ pub struct Dossier {
     /// Each with what called for it, and its text.
     pub lenses: Vec<(Lens, Option<String>, String)>,
     pub skills: Vec<Offer>,
+    pub knowledge: Knowledge,
 }
 
 /// A heading, and what stands under it if anything does.
@@ -90,17 +93,21 @@ impl Dossier {
             landscape: Landscape::default(),
             lenses: Vec::new(),
             skills: Vec::new(),
+            knowledge: Knowledge::default(),
         }
     }
 
     /// The first message of a session: all that the agent needs, with nothing to look up.
     pub fn brief(&self, length: Length) -> String {
-        let sections = match &self.task.stage {
+        let mut sections = match &self.task.stage {
             Stage::Work | Stage::Gather => self.for_work(length),
             Stage::Review { result, aspect } => self.for_review(result, *aspect, length),
             Stage::Integration => self.for_integration(length),
             Stage::Plan | Stage::Split => self.for_planning(length),
         };
+        // How to finish stays last.
+        let last = sections.len() - 1;
+        sections.splice(last..last, self.knowledge.sections(&self.task));
         let written =
             sections.into_iter().filter_map(|(title, body)| Some(format!("# {title}\n\n{}\n", body?)));
         written.collect::<Vec<_>>().join("\n")

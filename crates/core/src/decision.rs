@@ -8,18 +8,21 @@ use crate::delivery::Delivery;
 use crate::device::DeviceRecord;
 use crate::event::Event;
 use crate::hash::{CommitId, Digest};
-use crate::id::{MemberId, TaskId};
+use crate::id::{FactId, MemberId, ProposalId, TaskId};
 use crate::member::{Invitation, Member, Registration};
+use crate::memory::Fact;
 use crate::merge::MergeRequest;
 use crate::name::Name;
 use crate::plan::{Applied, PlanRecord};
 use crate::protocol::ToNode;
 use crate::repo::{Branch, BranchName, Landed, Repo, Target};
 use crate::role::Role;
+use crate::schedule::Schedule;
 use crate::skill::Skill;
 use crate::task::{Task, Tree};
 use crate::thread::Message;
 use crate::usage::Expense;
+use crate::wiki::Proposal;
 
 #[derive(Debug, Default)]
 pub struct Decision {
@@ -27,6 +30,8 @@ pub struct Decision {
     pub events: Vec<Event>,
     pub orders: Vec<(MemberId, ToNode)>,
     pub effects: Vec<Effect>,
+    /// Each is answered by [`Input::Prepared`](crate::input::Input::Prepared). A restarted core asks again.
+    pub due: Vec<Schedule>,
     /// The answer to a submission: what became of each task, in the order given.
     pub applied: Vec<Applied>,
     /// A session or a transfer has got further. That is not stored, but those who watch will want to see it.
@@ -66,6 +71,12 @@ pub enum Change {
     Device(DeviceRecord),
     DeviceRemoved(Name),
     Delivery(Box<Delivery>),
+    Fact(Box<Fact>),
+    FactRemoved(FactId),
+    Proposal(Box<Proposal>),
+    ProposalRemoved(ProposalId),
+    Schedule(Box<Schedule>),
+    ScheduleRemoved(Name),
 }
 
 impl Change {

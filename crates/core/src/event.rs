@@ -108,6 +108,20 @@ pub enum EventKind {
     UninstallAsked,
     DebugKeySet,
     ArtifactPublished,
+    FactRetained,
+    FactForgotten,
+    WikiChanged,
+    ProposalOpened,
+    ProposalCommented,
+    ProposalOverdue,
+    ProposalAccepted,
+    ProposalRejected,
+    ScheduleAdded,
+    ScheduleWanted,
+    ScheduleRan,
+    ScheduleFailed,
+    ScheduleRemoved,
+    BriefingSent,
 }
 
 impl EventKind {

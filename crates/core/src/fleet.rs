@@ -19,6 +19,7 @@ mod enrolment;
 mod graph;
 mod guests;
 mod landing;
+mod memory;
 mod phones;
 mod plans;
 mod presence;
@@ -39,10 +40,12 @@ mod steering;
 mod submission;
 mod subtasks;
 mod tasks;
+mod timetable;
 mod turfs;
 mod upstream;
+mod wiki;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::tz::Offset;
@@ -59,7 +62,7 @@ use crate::attempt::Attempt;
 use crate::decision::{Change, Decision};
 use crate::event::{Event, EventKind};
 use crate::hash::Digest;
-use crate::id::{AttemptId, Epoch, IdSource, MemberId, RepoId, TaskId};
+use crate::id::{AttemptId, Epoch, IdSource, MemberId, ProposalId, RepoId, ScheduleId, TaskId};
 use crate::input::Input;
 use crate::limits;
 use crate::member::{Incarnation, Invitation, Member};
@@ -69,9 +72,11 @@ use crate::protocol::{Order, Stamp, ToNode};
 use crate::rejection::Rejection;
 use crate::repo::{Repo, Target};
 use crate::role::Role;
+use crate::schedule::Schedule;
 use crate::skill::Skill;
 use crate::task::{Status, Task};
 use crate::usage::Budget;
+use crate::wiki::Proposal;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
@@ -108,6 +113,10 @@ pub struct Fleet {
     phones: BTreeMap<Name, Phone>,
     roles: BTreeMap<Name, Arc<Role>>,
     skills: BTreeMap<Name, Skill>,
+    proposals: BTreeMap<ProposalId, Proposal>,
+    schedules: BTreeMap<Name, Schedule>,
+    /// The schedules whose runs the shell has been asked for.
+    preparing: BTreeSet<ScheduleId>,
     tasks: HashMap<TaskId, Task>,
     graph: Graph,
     attempts: HashMap<AttemptId, Attempt>,
@@ -150,6 +159,11 @@ impl Fleet {
                 | Input::Publish { .. }
                 | Input::Install { .. }
                 | Input::UseDevice { .. }
+                | Input::Retain(_)
+                | Input::Forget { .. }
+                | Input::WikiMoved { .. }
+                | Input::Propose(_)
+                | Input::Discuss { .. }
         );
         if matches!(self.actor, Actor::Agent { .. }) && !is_for_sessions {
             return Err(commands::NOT_FOR_SESSIONS);
@@ -176,6 +190,19 @@ impl Fleet {
                 self.record(if is_set { EventKind::SecretSet } else { EventKind::SecretRemoved }, &name, "")
             }
             Input::Hold { worker, is_held, reason } => self.hold(worker, is_held, &reason)?,
+            Input::Retain(fact) => self.retain(*fact, past)?,
+            Input::Forget { fact, scope } => self.forget(&fact, &scope, past)?,
+            Input::WikiMoved { tip, pages } => self.wiki_moved(tip, pages),
+            Input::Propose(proposal) => self.propose_rules(*proposal)?,
+            Input::Discuss { proposal, text } => self.discuss(&proposal, text)?,
+            Input::CloseProposal { id, is_accepted } => self.close_proposal(id, is_accepted)?,
+            Input::AddSchedule { schedule, zone, sample } => {
+                self.add_schedule(*schedule, &zone, sample, past)?
+            }
+            Input::RunSchedule(name) => self.want_run(&name)?,
+            Input::RemoveSchedule(name) => self.remove_schedule(&name)?,
+            Input::Prepared(prepared) => self.prepared(*prepared, past),
+            Input::Briefing(text) => self.send_briefing(&text),
             Input::Invite { secret, role, ttl, guest } => self.invite(secret, role, ttl, guest),
             Input::Enrol { secret, member, rename } => self.enrol(secret, member, rename)?,
             Input::Found { member } => self.found(member, past)?,
@@ -211,6 +238,8 @@ impl Fleet {
             Input::Tick => {
                 self.notice_silence();
                 self.stop_overspending();
+                self.raise_old_proposals();
+                self.ask_for_due_runs();
             }
         }
         Ok(())

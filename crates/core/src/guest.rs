@@ -40,9 +40,13 @@ pub enum Right {
     Tasks,
     /// To approve and reject results and plans.
     Approve,
+    /// To retain, recall and forget facts.
+    Memory,
+    /// To read and write pages, and to propose and discuss shared rules.
+    Wiki,
 }
 
 impl Right {
     /// What a guest has unless it is given others.
-    pub const USUAL: &[Self] = &[Self::Tasks];
+    pub const USUAL: &[Self] = &[Self::Tasks, Self::Memory, Self::Wiki];
 }

@@ -15,6 +15,9 @@ pub type AttemptId = Id<'a'>;
 pub type MemberId = Id<'m'>;
 pub type RepoId = Id<'r'>;
 pub type DeliveryId = Id<'d'>;
+pub type FactId = Id<'f'>;
+pub type ProposalId = Id<'p'>;
+pub type ScheduleId = Id<'s'>;
 /// One unbroken history of a controller's state. A restore starts a new one.
 pub type Epoch = Id<'e'>;
 
@@ -25,7 +28,7 @@ const DIGITS: usize = 12;
 pub struct Id<const KIND: char>(u64);
 
 impl<const KIND: char> Id<KIND> {
-    pub fn from_random(bits: u64) -> Self {
+    pub const fn from_random(bits: u64) -> Self {
         Self(bits >> (64 - 5 * DIGITS))
     }
 }

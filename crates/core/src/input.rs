@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::Chore;
@@ -14,9 +15,10 @@ use crate::errand::{Action, Errand};
 use crate::event::EventKind;
 use crate::guest::Guest;
 use crate::hash::{CommitId, Digest};
-use crate::id::{AttemptId, DeliveryId, MemberId, TaskId};
+use crate::id::{AttemptId, DeliveryId, MemberId, ProposalId, TaskId};
 use crate::lens::Lens;
 use crate::member::{Member, MemberRole};
+use crate::memory::{Fact, Scope};
 use crate::merge::{CaughtUp, Stack, Upstream};
 use crate::name::Name;
 use crate::plan::{Draft, Plan};
@@ -26,8 +28,10 @@ use crate::protocol::Sweep;
 use crate::repo::{Repo, Target};
 use crate::role::Role;
 use crate::rules::Rules;
+use crate::schedule::{Prepared, Run, Schedule};
 use crate::skill::Skill;
 use crate::spec::{Field, Goal, Options};
+use crate::wiki::Proposal;
 
 #[derive(Debug, Clone)]
 pub enum Input {
@@ -86,6 +90,40 @@ pub enum Input {
         is_held: bool,
         reason: String,
     },
+
+    /// The core sets its author.
+    Retain(Box<Fact>),
+    /// `fact` is an id, or what its author called it in `scope`.
+    Forget {
+        fact: String,
+        scope: Scope,
+    },
+    /// The hub already has `tip`.
+    WikiMoved {
+        tip: CommitId,
+        pages: String,
+    },
+    Propose(Box<Proposal>),
+    Discuss {
+        proposal: String,
+        text: String,
+    },
+    /// The wiki already has the decision.
+    CloseProposal {
+        id: ProposalId,
+        is_accepted: bool,
+    },
+
+    /// In place of any schedule of the same name. Its blobs are there already.
+    AddSchedule {
+        schedule: Box<Schedule>,
+        zone: TimeZone,
+        sample: Run,
+    },
+    RunSchedule(Name),
+    RemoveSchedule(Name),
+    Prepared(Box<Prepared>),
+    Briefing(String),
 
     Invite {
         secret: Digest,

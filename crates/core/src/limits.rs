@@ -94,6 +94,29 @@ pub const SIGN_IN_LIFE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// How many earlier requests a planner is told of.
 pub const EXCHANGES: usize = 10;
 
+pub const FACT_BYTES: usize = 64 << 10;
+pub const CONTEXT_BYTES: usize = 1 << 10;
+pub const TAGS: usize = 32;
+pub const FACTS_PER_TASK: usize = 1000;
+/// How many facts or pages a question brings back, unless it asks for another number.
+pub const FOUND: u32 = 10;
+/// Of one page of shared rules.
+pub const RULES_LINES: usize = 500;
+pub const RULES_BYTES: usize = 64 << 10;
+pub const PROPOSALS: usize = 100;
+/// Past either, a proposal takes no more comments from agents, and past twice that none from people.
+pub const DISCUSSION_BYTES: usize = 64 << 10;
+pub const DISCUSSION_COMMENTS: usize = 200;
+/// How long a proposal may be open before a person is told.
+pub const PROPOSAL_PATIENCE: SignedDuration = SignedDuration::from_hours(14 * 24);
+/// The changed pages of one sync or one push together.
+pub const PAGES_BYTES: u64 = 256 << 20;
+
+pub const SCHEDULES: usize = 1000;
+/// A run that follows landings waits for this much quiet, but for no longer than the second.
+pub const LANDINGS_SETTLE: SignedDuration = SignedDuration::from_secs(2);
+pub const LONGEST_SETTLING: SignedDuration = SignedDuration::from_secs(60);
+
 pub const CERTIFICATE_LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
 /// A certificate is renewed once it has less than this left.
 pub const RENEW_WITHIN: SignedDuration = SignedDuration::from_hours(60 * 24);

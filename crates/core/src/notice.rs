@@ -14,6 +14,9 @@ pub enum Notice {
     Installed,
     /// Something other than a task needs a person.
     Trouble,
+    /// A proposal has been open for too long.
+    Proposal,
+    Briefing,
     Test,
 }
 
@@ -30,7 +33,10 @@ impl Notice {
             | EventKind::AppCrashed
             | EventKind::BudgetSpent
             | EventKind::LoginFailed
+            | EventKind::ScheduleFailed
             | EventKind::ChoreFailed => Self::Trouble,
+            EventKind::ProposalOverdue => Self::Proposal,
+            EventKind::BriefingSent => Self::Briefing,
             EventKind::ChannelTested if event.name.as_ref() == Some(channel) => Self::Test,
             _ => return None,
         })
@@ -40,11 +46,12 @@ impl Notice {
     pub fn stands(self, event: &Event, task: &Task) -> bool {
         let status = match self {
             Self::Done if task.origin.is_some() => return false,
+            Self::Done if task.spec.scheduled.as_ref().is_some_and(|it| it.is_quiet) => return false,
             Self::Done => Status::Done,
             Self::Failed => Status::Failed,
             Self::Blocked => Status::Blocked,
             Self::Review => Status::Review,
-            Self::Installed | Self::Trouble | Self::Test => return true,
+            Self::Installed | Self::Trouble | Self::Proposal | Self::Briefing | Self::Test => return true,
         };
         task.status() == status && task.since <= event.time
     }

@@ -3,6 +3,7 @@
 use crate::attempt::Attempt;
 use crate::hash::Digest;
 use crate::id::{AttemptId, TaskId};
+use crate::memory::{Fact, Scope};
 use crate::plan::PlanRecord;
 use crate::rejection::Rejection;
 use crate::task::{Task, Tree};
@@ -21,4 +22,7 @@ pub trait Past {
     /// The latest plan from this source, or else the latest that had this digest.
     fn plan(&self, digest: Digest, source: Option<&str>) -> Option<PlanRecord>;
     fn thread_size(&self, task: TaskId) -> ThreadSize;
+    /// The fact that its author called so in this scope, or else that has this id in any.
+    fn fact(&self, scope: &Scope, name: &str) -> Option<Fact>;
+    fn facts_from(&self, task: TaskId) -> usize;
 }

@@ -281,6 +281,9 @@ pub struct Work {
     /// Its APKs go to a phone.
     #[serde(default)]
     pub delivers: bool,
+    /// The commit of the wiki that it can read while the controller is away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wiki: Option<CommitId>,
 }
 
 impl Work {

@@ -6,6 +6,7 @@ use crate::member::MemberRole;
 use crate::name::{self, Name};
 use crate::repo::BranchName;
 use crate::task::Status;
+use crate::wiki::PageName;
 use crate::{Malformed, limits, protocol, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -24,6 +25,10 @@ pub enum Kind {
     Secret,
     Channel,
     Option,
+    Fact,
+    Page,
+    Proposal,
+    Schedule,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -137,6 +142,28 @@ pub enum Rejection {
         limits::ARTIFACTS_PER_ATTEMPT
     )]
     PublishedEnough,
+    #[error("there may be only {limit} {what}")]
+    TooMany { what: &'static str, limit: usize },
+    #[error("{page} has changed in the same place, and is now at version {version}")]
+    PageConflict { page: PageName, version: u32 },
+    #[error("{page} exists, at version {version}, and the edit names no version that it began from")]
+    PageExists { page: PageName, version: u32 },
+    #[error("{page} has no version {version}")]
+    NoVersion { page: PageName, version: u32 },
+    #[error("{0} has been removed")]
+    PageRemoved(PageName),
+    #[error("{0} and {1} would be one file on some systems")]
+    PageClash(PageName, PageName),
+    #[error("a page of shared rules may have {} lines, and this would have {lines}", limits::RULES_LINES)]
+    RulesTooLong { lines: usize },
+    #[error("only a person may write shared rules, as {0} has or would have")]
+    NeedsProposal(PageName),
+    #[error("{0} has no shared rules, so it needs no proposal")]
+    NeedsNoProposal(PageName),
+    #[error("the proposal's thread is full")]
+    DiscussionFull,
+    #[error("no time to come fits that cron expression")]
+    NeverDue,
     #[error("this fleet did not issue that invitation")]
     InvitationUnknown,
     #[error("that invitation has expired")]
@@ -177,7 +204,10 @@ impl Rejection {
 
     /// Refuses what an agent hands in if it is too long to keep whole.
     pub fn check_note(what: &'static str, text: &str) -> Result<(), Self> {
-        let limit = limits::NOTE_BYTES;
+        Self::check_size(what, text, limits::NOTE_BYTES)
+    }
+
+    pub fn check_size(what: &'static str, text: &str, limit: usize) -> Result<(), Self> {
         if text.len() > limit { Err(Self::TooLarge { what, limit: limit as u64 }) } else { Ok(()) }
     }
 
@@ -272,6 +302,20 @@ impl Rejection {
             }
             Self::Renaming { .. } => "drop --name: tasks and devices refer to a machine by its name".into(),
             Self::Version { .. } => "then start it again; running sessions and their results are kept".into(),
+            Self::TooMany { .. } => "drop some first".into(),
+            Self::PageConflict { version, .. } | Self::PageExists { version, .. } => {
+                format!("make your edit to its current text, and name version {version} with `if-version`")
+            }
+            Self::NoVersion { .. } => "`fleet wiki log PAGE` lists them".into(),
+            Self::PageRemoved(_) => "to bring it back, write it as a new page".into(),
+            Self::PageClash(..) => "rename one of them".into(),
+            Self::RulesTooLong { .. } => {
+                "every brief has all of it, so cut a rule for each that you add".into()
+            }
+            Self::NeedsProposal(_) => "propose the change, and a person decides".into(),
+            Self::NeedsNoProposal(_) => "write the page".into(),
+            Self::DiscussionFull => "a person must resolve it now".into(),
+            Self::NeverDue => "check its day and its month".into(),
             Self::Landing => "try again in a moment".into(),
             Self::Behind => "pull from the `fleet` remote, then push again".into(),
         }
@@ -297,6 +341,10 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Lens => "List lenses with `fleet lens list`.",
         Kind::Secret => "Add it with `fleet secret set`.",
         Kind::Channel => "List channels with `fleet notify list`.",
+        Kind::Fact => "List facts with `fleet memory list`.",
+        Kind::Page => "List pages with `fleet wiki list`.",
+        Kind::Proposal => "List the open ones with `fleet wiki proposals`.",
+        Kind::Schedule => "List schedules with `fleet schedule list`.",
         Kind::Option => "`fleet edit --help` lists those that can be cleared.",
         Kind::Engine => "`fleet worker list` shows each machine's engines.",
     }

@@ -8,6 +8,7 @@ use crate::Fleet;
 use crate::attempt::{Attempt, AttemptState};
 use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, RepoId};
+use crate::schedule::Schedule;
 use crate::task::{Status, Task};
 use crate::text::Text;
 
@@ -30,7 +31,9 @@ impl Verdict {
         let personas = fleet.roles().filter_map(|role| blob(&role.persona));
         let apks = fleet.deliveries().flat_map(|delivery| delivery.build.apks()).map(|apk| apk.file.digest);
         let guides = fleet.skills().map(|skill| skill.archive).chain(fleet.lenses().values().copied());
-        let needed_blobs = personas.chain(guides).chain(apks).chain(fleet.debug_key()).collect();
+        let duties = fleet.schedules().flat_map(Schedule::blobs);
+        let needed_blobs =
+            personas.chain(guides).chain(duties).chain(apks).chain(fleet.debug_key()).collect();
         Self { cutoff, needed_blobs, ..Self::default() }
     }
 

@@ -47,6 +47,8 @@ pub struct Role {
     pub devices: Vec<Name>,
     pub handoff_at: Option<Fullness>,
     pub handoff_after: Option<SignedDuration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<bool>,
     pub persona: Text,
 }
 
@@ -62,6 +64,11 @@ impl Role {
         settings
             .extend(self.handoff_after.map(|after| ("handoff_after".into(), format!("{after:#}").into())));
         Ok(settings)
+    }
+
+    /// Whether it uses Fleet's own memory.
+    pub fn has_memory(&self) -> bool {
+        self.memory != Some(false)
     }
 
     /// With the shell engine, the persona is the script to run.

@@ -15,6 +15,7 @@ use crate::path::RepoPath;
 use crate::pattern::Pattern;
 use crate::repo::Repo;
 use crate::role::Role;
+use crate::schedule::Scheduled;
 use crate::stage::{Kind, Reviewer};
 use crate::task::Task;
 use crate::text::Text;
@@ -75,6 +76,8 @@ pub struct TaskSpec {
     pub tests: Vec<RepoPath>,
     #[serde(default)]
     pub kind: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduled: Option<Scheduled>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -169,6 +172,7 @@ impl TaskSpec {
             review: None,
             tests: Vec::new(),
             kind: Kind::Plain,
+            scheduled: None,
         }
     }
 

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::courier::{self, Medium, Setback};
 use crate::ledger::Ledger;
-use crate::wording::{defuse, fit, tell, waits_for_person};
+use crate::wording::{defuse, fit, is_told_whole, tell, waits_for_person};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const NOTICES_PER_POST: usize = 50;
@@ -67,10 +67,10 @@ impl Medium for Webhook {
             body: body(self.kind, notices),
             is_urgent: notices.iter().any(waits_for_person),
         };
-        notices
-            .chunks(if self.kind == Kind::Webhook { NOTICES_PER_POST } else { notices.len() })
-            .map(post)
-            .collect()
+        if self.kind == Kind::Webhook {
+            return notices.chunks(NOTICES_PER_POST).map(post).collect();
+        }
+        notices.chunk_by(|one, next| !is_told_whole(one) && !is_told_whole(next)).map(post).collect()
     }
 
     async fn send(&self, post: &Post) -> Result<(), Setback> {

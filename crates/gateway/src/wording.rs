@@ -16,12 +16,19 @@ pub(crate) fn lead(kind: Kind) -> &'static str {
         Kind::Review => "👀 To approve",
         Kind::Installed => "📲 Installed",
         Kind::Trouble => "⚠️ Trouble",
+        Kind::Proposal => "📜 To decide",
+        Kind::Briefing => "📰 Briefing",
         Kind::Test | Kind::Unspecified => "🔔 Test",
     }
 }
 
 pub(crate) fn waits_for_person(notice: &Notice) -> bool {
     matches!(notice.kind(), Kind::Blocked | Kind::Review)
+}
+
+/// A line of it would be of no use.
+pub(crate) fn is_told_whole(notice: &Notice) -> bool {
+    matches!(notice.kind(), Kind::Briefing | Kind::Proposal)
 }
 
 /// One notice in full, or else a count of them and a line for each. What is wrong or waiting comes first.

@@ -11,6 +11,10 @@ pub(crate) fn holds(id: &str, file: &Path) -> io::Result<bool> {
     Ok(id_of(fs_err::File::open(file)?, facts.len())? == id)
 }
 
+pub fn blob_id(bytes: &[u8]) -> io::Result<String> {
+    id_of(bytes, bytes.len() as u64)
+}
+
 pub(crate) fn id_of(contents: impl Read, size: u64) -> io::Result<String> {
     hash(Context::new(&SHA1_FOR_LEGACY_USE_ONLY), format!("blob {size}\0").as_bytes().chain(contents))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fleet_core::hash::CommitId;
-use fleet_core::name::Name;
+use fleet_core::wiki;
 
 use crate::{Error, Repository};
 
@@ -36,6 +36,14 @@ impl Checkout {
     pub async fn fill(&self, commit: CommitId) -> Result<(), Error> {
         self.0.git("update-ref").args(["--no-deref", "HEAD"]).arg(commit.to_string()).bytes().await?;
         self.0.git("read-tree").args(["--reset", "-u", "HEAD"]).bytes().await.map(drop)
+    }
+
+    /// Fills a new checkout with a branch of the remote, whose files then keep their line ends.
+    pub async fn track(&self, branch: &str) -> Result<(), Error> {
+        self.0.git("config").args(["--local", "core.autocrlf", "false"]).bytes().await?;
+        self.0.git("fetch").args(["--quiet", REMOTE]).bytes().await?;
+        let start = ["--quiet", "--track", "-B", branch, &format!("{REMOTE}/{branch}")];
+        self.0.git("checkout").args(start).bytes().await.map(drop)
     }
 
     pub fn repository(&self) -> &Repository {
@@ -90,12 +98,12 @@ impl Checkout {
     /// The hub's name for this repository, if it has been added.
     pub async fn hub_name(&self) -> Result<Option<String>, Error> {
         let (_, url) = self.0.git("config").arg(format!("remote.{REMOTE}.url")).ask().await?;
-        Ok(url.strip_prefix(&format!("{REMOTE}::")).map(String::from))
+        Ok(url.strip_prefix(&format!("{REMOTE}::")).filter(|name| *name != wiki::REPO_NAME).map(String::from))
     }
 
     /// Adds the remote. `helper` is the command that speaks git's remote-helper protocol; git finds it through
     /// an alias, so nothing need be on PATH.
-    pub async fn add_remote(&self, name: &Name, helper: &[&str]) -> Result<(), Error> {
+    pub async fn add_remote(&self, name: &str, helper: &[&str]) -> Result<(), Error> {
         let helper = shlex::try_join(helper.iter().copied()).map_err(std::io::Error::other)?;
         let settings = [
             (format!("remote.{REMOTE}.url"), format!("{REMOTE}::{name}")),

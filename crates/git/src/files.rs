@@ -8,7 +8,7 @@ use crate::{Error, Repository};
 pub struct File {
     pub path: String,
     pub size: u64,
-    object: String,
+    pub object: String,
 }
 
 impl File {

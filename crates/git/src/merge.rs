@@ -13,7 +13,7 @@ use crate::{Error, Line, Repository};
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /// A merged tree, and the files that conflict unless the merge is clean.
-type Merged = (String, Option<Vec<String>>);
+pub(crate) type Merged = (String, Option<Vec<String>>);
 
 impl Repository {
     /// Makes the one commit on `onto` that holds all of `work`, and shows `visit` all that it changes.
@@ -150,7 +150,12 @@ impl Repository {
         Ok(file.rewind()?)
     }
 
-    async fn merge_trees(&self, onto: CommitId, work: CommitId, options: &[&str]) -> Result<Merged, Error> {
+    pub(crate) async fn merge_trees(
+        &self,
+        onto: CommitId,
+        work: CommitId,
+        options: &[&str],
+    ) -> Result<Merged, Error> {
         let merge =
             self.git("merge-tree").args(["--write-tree", "--name-only", "--no-messages", "-z"]).args(options);
         let (is_clean, output) =

@@ -89,6 +89,11 @@ impl Run {
         self
     }
 
+    pub(crate) fn by(mut self, author: &str) -> Self {
+        self.command.env("GIT_AUTHOR_NAME", author);
+        self
+    }
+
     pub(crate) fn write_to(mut self, file: std::fs::File) -> Self {
         self.command.stdout(file);
         self

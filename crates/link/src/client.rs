@@ -9,8 +9,11 @@ use fleet_core::protocol;
 use fleet_proto::fleet_client::FleetClient;
 use fleet_proto::hub_client::HubClient;
 use fleet_proto::membership_client::MembershipClient;
+use fleet_proto::memory_client::MemoryClient;
+use fleet_proto::schedules_client::SchedulesClient;
 use fleet_proto::surfaces_client::SurfacesClient;
 use fleet_proto::uploads_client::UploadsClient;
+use fleet_proto::wiki_client::WikiClient;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper_util::rt::TokioIo;
@@ -43,15 +46,17 @@ const HEAD_START: Duration = Duration::from_millis(300);
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
-pub struct Client(Channel, Voice);
+pub struct Client(pub(crate) Channel, pub(crate) Voice);
 
-/// In whose name an operator's calls are made.
+/// In whose name calls are made.
 #[derive(Debug, Clone)]
 pub enum Voice {
     Own,
     Guest(fleet_proto::Guest),
     /// A person's, through the web board or a chat.
     Surface(&'static str),
+    /// A session's own, which needs no operator.
+    Session(Ticket),
 }
 
 impl Interceptor for Voice {
@@ -59,6 +64,7 @@ impl Interceptor for Voice {
         let headers = request.metadata_mut();
         match self {
             Self::Own => {}
+            Self::Session(ticket) => return ticket.call(request),
             Self::Guest(guest) => {
                 _ = headers
                     .insert_bin(fleet_proto::GUEST_KEY, MetadataValue::from_bytes(&guest.encode_to_vec()))
@@ -96,6 +102,19 @@ impl Client {
 
     pub fn fleet(&self) -> FleetClient<InterceptedService<Channel, Voice>> {
         FleetClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn memory(&self) -> MemoryClient<InterceptedService<Channel, Voice>> {
+        MemoryClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn wiki(&self) -> WikiClient<InterceptedService<Channel, Voice>> {
+        WikiClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn schedules(&self) -> SchedulesClient<InterceptedService<Channel, Voice>> {
+        SchedulesClient::with_interceptor(self.0.clone(), self.1.clone())
+            .max_decoding_message_size(usize::MAX)
     }
 
     pub fn hub(&self) -> HubClient<Channel> {

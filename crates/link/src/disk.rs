@@ -95,3 +95,8 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, Error> {
         (text, ..) => Ok(text.into_owned()),
     }
 }
+
+/// The same with its byte-order mark and its line ends, so that UTF-8 is kept byte for byte.
+pub fn decode_exactly(path: &Path, bytes: &[u8]) -> Result<String, Error> {
+    str::from_utf8(bytes).map_or_else(|_| decode(path, bytes), |text| Ok(text.into()))
+}

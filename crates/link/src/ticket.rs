@@ -3,6 +3,7 @@
 //! Its node signs the attempt's id, with a key whose public half the controller learnt from the node's hello. So
 //! starting a session costs no call, and the controller keeps no secret. A ticket is good while its attempt is current.
 
+use std::fmt;
 use std::path::Path;
 
 use fleet_core::hash::Digest;
@@ -16,7 +17,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Channel;
 use tonic::{Request, Status};
 
-use crate::client::{self, Dialler};
+use crate::client::{self, Client, Dialler, Voice};
 use crate::identity::{Address, Identity};
 use crate::{Error, crypto, disk};
 
@@ -31,13 +32,20 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    pub fn connect(self) -> Sessions {
+    pub fn client(self) -> Client {
         let dialler = Dialler::pinned(&self.authority.0, &self.controller.hosts, self.controller.port);
-        self.over(client::channel(dialler))
+        Client(client::channel(dialler), Voice::Session(self))
     }
 
     pub(crate) fn over(self, channel: Channel) -> Sessions {
         SessionsClient::with_interceptor(channel, self).max_decoding_message_size(usize::MAX)
+    }
+}
+
+/// Without its proof.
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ticket").finish_non_exhaustive()
     }
 }
 

@@ -22,6 +22,7 @@ use fleet_core::pattern::Pattern;
 use fleet_core::protocol::{Assignment, Job, Work};
 use fleet_core::steering::Steer;
 use fleet_core::trace::Trace;
+use fleet_core::wiki;
 use fleet_git::Workspace;
 use fleet_link::client::Client;
 use fleet_link::ticket::Issuer;
@@ -175,8 +176,9 @@ impl Attempt {
             .agent()
             .map(|it| self.worker.conversations.open(self.assignment.attempt, &it.engine, it.resumes))
             .transpose()?;
+        let wiki = self.worker.mirrors.of(wiki::REPO).path().to_owned();
         let materials =
-            Materials { text, workspace: &folder, mirror, conversation, secrets, debug_key, prologue };
+            Materials { text, workspace: &folder, mirror, wiki, conversation, secrets, debug_key, prologue };
         let launch = self.worker.launcher.prepare(&self.assignment, &self.session, materials)?;
         self.write_ticket()?;
         Ok((!self.stop.is_cancelled()).then_some(launch))

@@ -7,10 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use fleet_core::attempt::{Ending, Purpose};
+use fleet_core::hash::CommitId;
 use fleet_core::limits;
 use fleet_core::rejection::Rejection;
 use fleet_core::text::clip;
-use fleet_git::Withheld;
+use fleet_git::{Repository, Withheld};
 use fleet_link::disk;
 use fleet_link::ticket::Ticket;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,9 @@ pub(crate) const WORKSPACE_VARIABLE: &str = "FLEET_WORKSPACE";
 pub(crate) const PURPOSE_VARIABLE: &str = "FLEET_PURPOSE";
 /// Names the phones that the session may use.
 pub(crate) const DEVICES_VARIABLE: &str = "FLEET_DEVICES";
+/// Name the node's mirror of the wiki, and the commit that the wiki was at when the session began.
+pub(crate) const WIKI_VARIABLE: &str = "FLEET_WIKI_MIRROR";
+pub(crate) const WIKI_TIP_VARIABLE: &str = "FLEET_WIKI_COMMIT";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -71,6 +75,12 @@ impl Session {
 
     pub fn ticket(&self) -> Result<Ticket, Error> {
         disk::read_json(&self.0.ticket())?.ok_or(Error::InCheck)
+    }
+
+    /// The wiki as it was when the session began, unless it had no page.
+    pub fn wiki_copy(&self) -> Option<(Repository, CommitId)> {
+        let commit = std::env::var(WIKI_TIP_VARIABLE).ok()?.parse().ok()?;
+        Some((Repository::own(std::env::var_os(WIKI_VARIABLE)?), commit))
     }
 
     pub fn has_phone(&self) -> bool {

@@ -25,7 +25,9 @@ pub(crate) use self::agent::Agent;
 use crate::attempt::place_debug_key;
 use crate::conversations::Conversation;
 use crate::environment::{self, Variables};
-use crate::inside::{DEVICES_VARIABLE, DONE_VARIABLE, PURPOSE_VARIABLE, WORKSPACE_VARIABLE};
+use crate::inside::{
+    DEVICES_VARIABLE, DONE_VARIABLE, PURPOSE_VARIABLE, WIKI_TIP_VARIABLE, WIKI_VARIABLE, WORKSPACE_VARIABLE,
+};
 use crate::registries::Registries;
 use crate::sandbox::Policy;
 use crate::secrets::GRANTED_VARIABLE;
@@ -80,6 +82,8 @@ pub(crate) struct Materials<'a> {
     pub(crate) text: String,
     pub(crate) workspace: &'a Path,
     pub(crate) mirror: Option<&'a Path>,
+    /// The wiki's mirror, which need not exist.
+    pub(crate) wiki: PathBuf,
     pub(crate) conversation: Option<Conversation>,
     pub(crate) secrets: Vec<Secret>,
     pub(crate) debug_key: Option<PathBuf>,
@@ -146,6 +150,10 @@ impl Launcher {
             Job::Check { commands } => fs_err::write(session.script(), check_script(commands)?)?,
             Job::Work(work) => {
                 launch.equip_for_work(assignment, work)?;
+                if let Some(commit) = work.wiki.filter(|_| materials.wiki.exists()) {
+                    launch.variables.insert(WIKI_TIP_VARIABLE.into(), commit.to_string());
+                    launch.give(WIKI_VARIABLE, materials.wiki);
+                }
                 match materials.conversation {
                     Some(conversation) => self.use_agent(&mut launch, work, materials.text, conversation)?,
                     None => fs_err::write(session.script(), work.engine.readable(materials.text))?,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
-
+use fleet_core::wiki;
 use fleet_git::{Repository, Scrutiny};
 use fleet_link::client::Client;
 use fleet_link::transfer;
@@ -46,6 +46,10 @@ impl Mirrors {
     /// Gets a commit from the hub unless it is here, waiting out any outage.
     pub(crate) async fn provide(&self, repo: RepoId, commit: CommitId) -> Result<(), Error> {
         let (_turn, mirror) = (self.turn(repo).await, self.of(repo));
+        // Every session needs the wiki, and seldom a new one.
+        if repo == wiki::REPO && last_fetched(&mirror) == Some(commit) {
+            return Ok(());
+        }
         mirror.create().await?;
         if mirror.resolve(&commit.to_string()).await?.is_none() {
             transfer::persist(Error::is_outage, || self.fetch(repo, commit)).await?;
@@ -57,13 +61,16 @@ impl Mirrors {
 
     async fn fetch(&self, repo: RepoId, commit: CommitId) -> Result<(), Error> {
         let mirror = self.of(repo);
-        let last = std::fs::read_to_string(mirror.path().join(FETCHED)).unwrap_or_default();
         let request = FetchRequest {
             repo_id: repo.to_string(),
             wants: vec![commit.to_string()],
-            haves: last.parse::<CommitId>().iter().map(ToString::to_string).collect(),
+            haves: last_fetched(&mirror).iter().map(ToString::to_string).collect(),
         };
         let chunks = self.client.hub().fetch(request).await?.into_inner();
         Ok(mirror.unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?)
     }
+}
+
+fn last_fetched(mirror: &Repository) -> Option<CommitId> {
+    std::fs::read_to_string(mirror.path().join(FETCHED)).ok()?.parse().ok()
 }

@@ -128,6 +128,11 @@ async fn every_rpc_is_open_to_just_those_that_it_is_for() {
             let (service, method) = path[1..].split_once('/').unwrap();
             let is_meant = match service {
                 "fleet.v1.Enrolment" => true,
+                "fleet.v1.Memory" | "fleet.v1.Wiki"
+                    if !["Reflect", "Resolve", "SyncPages"].contains(&method) =>
+                {
+                    ["session", "guest", "operator", "other-operator"].contains(&caller)
+                }
                 _ if caller == "guest" => {
                     path == "/fleet.v1.Hub/Ping"
                         || (service == "fleet.v1.Fleet" && FOR_GUESTS.split(' ').any(|it| it == method))

@@ -66,6 +66,10 @@ impl Cluster {
         Ok(Self { client: connect(&controller)?, worker, controller })
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     pub fn pids(&self) -> Vec<u32> {
         self.worker.iter().chain([&self.controller]).map(Machine::pid).collect()
     }

@@ -5,6 +5,7 @@ mod dispatch;
 mod floor;
 mod history;
 mod install;
+mod knowledge;
 mod landing;
 mod large_plan;
 mod memory;
@@ -30,6 +31,7 @@ use tokio::time::sleep;
 use crate::cluster::{Cluster, Layout};
 use crate::dispatch::Dispatch;
 use crate::history::History;
+use crate::knowledge::Knowledge;
 use crate::landing::Landing;
 use crate::large_plan::LargePlan;
 use crate::memory::{Footprint, Memory};
@@ -55,6 +57,7 @@ async fn main() -> Result<()> {
     let program = PathBuf::from(env::args_os().nth(1).context("run this with `cargo xtask bench`")?);
     match env::args().nth(2).as_deref() {
         Some("install") => report::print_table(&report::installs(&install::measure(&program)?)),
+        Some("knowledge") => report::print_table(&report::knowledge(&Knowledge::measure(&program).await?)),
         Some("landing") => report::print_table(&report::landing(&Landing::measure(&program).await?)),
         Some("outage") => report::print_table(&report::outage(&Outage::measure(&program).await?)),
         Some("session") => report::print_table(&report::session(&Session::measure(&program).await?)),
@@ -97,6 +100,9 @@ async fn measure_all(program: &Path) -> Result<Report> {
     eprintln!("Making a long history, and timing with it...");
     let history = History::measure(program).await?;
 
+    eprintln!("Timing the memory and the wiki...");
+    let knowledge = Knowledge::measure(program).await?;
+
     eprintln!("Timing outages...");
     let outage = Outage::measure(program).await?;
 
@@ -108,6 +114,7 @@ async fn measure_all(program: &Path) -> Result<Report> {
         session,
         installs,
         views,
+        knowledge,
         outage,
         speed,
         dispatch,

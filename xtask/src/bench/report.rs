@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::dispatch::{CHAIN, Dispatch};
 use crate::history::{self, History};
 use crate::install::{BITS_A_SECOND, Case};
+use crate::knowledge::{FACTS, Knowledge, VAULTS};
 use crate::landing::{CROWD, Landing};
 use crate::large_plan::{LargePlan, PLAN_TASKS};
 use crate::memory::{Footprint, Memory};
@@ -28,6 +29,7 @@ pub struct Report {
     pub installs: Vec<Case>,
     /// These also need Chromium and tmux.
     pub views: Option<Views>,
+    pub knowledge: Knowledge,
     pub outage: Outage,
     pub dispatch: Dispatch,
     pub chain: LargePlan,
@@ -53,6 +55,7 @@ impl Report {
             session(&self.session),
             installs(&self.installs),
             self.views.iter().flat_map(views).collect(),
+            knowledge(&self.knowledge),
             outage(&self.outage),
             large_plan("a chain", &self.chain),
             large_plan("a wide graph", &self.wide),
@@ -147,6 +150,28 @@ pub fn session(session: &Session) -> Vec<Row> {
         row("  a killed engine runs again", &time(&session.rerun), "", "1000 ms"),
         row(&weighed, &format!("{:.1} MiB", f64::from(session.supervisor_kib) / 1024.0), "", "8 MiB"),
     ]
+}
+
+pub fn knowledge(Knowledge { memory, wikis }: &Knowledge) -> Vec<Row> {
+    let mut rows = vec![
+        heading(&format!("With {FACTS} facts: p50 / p99 (samples)")),
+        row("  recall, API", &time(&memory.recall), "", "20 ms"),
+        row("  recall with a rare tag, API", &time(&memory.tagged_recall), "", "20 ms"),
+        row("  `fleet memory recall`", &time(&memory.recall_by_cli), "", "20 ms"),
+        row("  retain, API", &time(&memory.retain), "", ""),
+        row("  facts retained a second", &format!("{:.0}", memory.retained_a_second), "", ""),
+    ];
+    for (pages, wiki) in VAULTS.iter().zip(wikis) {
+        rows.extend([
+            heading(&format!("With {pages} pages: p50 / p99 (samples)")),
+            row("  `fleet wiki sync` adopts them", &format!("{:.2?}", wiki.adoption), "", ""),
+            row("  `fleet wiki sync` with no change", &time(&wiki.idle_sync), "", ""),
+            row("  read, API", &time(&wiki.read), "", ""),
+            row("  search, API", &time(&wiki.search), "", ""),
+            row("  write, API", &time(&wiki.write), "", ""),
+        ]);
+    }
+    rows
 }
 
 pub fn installs(cases: &[Case]) -> Vec<Row> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use fleet_core::text::some_of;
+use fleet_link::client::Client;
 use fleet_link::enrol::host_name;
 use fleet_link::trace;
 use fleet_proto::applied::Fate;
@@ -15,7 +16,7 @@ use crate::failure::{Exit, Failure};
 use crate::here::Here;
 use crate::operator;
 use crate::output::{Cell, DIM, count, note, print_as, safe, warn};
-use crate::plan::{Plan, PlanFile, Planned};
+use crate::plan::{Places, Plan, PlanFile, Planned};
 use crate::telemetry::Telemetry;
 
 const WARNINGS_SHOWN: usize = 10;
@@ -44,31 +45,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     let file = PlanFile::read(&args.plan)?;
-    let Plan { spec, tasks, uploads, places } = file.parse()?;
-    let client = operator::connect().await?;
-
-    let is_implied = args.repo.is_none() && !args.no_repo && tasks.iter().any(|task| task.needs_repo);
-    let has_repo = args.repo.is_some() || tasks.iter().any(|task| task.request.repo.is_some());
-    let mut here = if is_implied || has_repo { Here::find().await? } else { Here::default() };
-    let repo = if is_implied { here.default_repo()? } else { args.repo };
-    let complete = |Planned { request, needs_repo }| match needs_repo {
-        true => SubmitRequest { repo: repo.clone(), ..request },
-        false => request,
-    };
-
-    let tasks: Vec<_> = tasks.into_iter().map(complete).collect();
-    here.name.take_if(|name| tasks.iter().all(|task| task.repo.as_ref() != Some(name)));
-    if !args.dry_run {
-        here.share(&client).await?;
-        uploads.send(&client).await?;
-    }
-    let request = ApplyRequest {
-        tasks,
-        spec,
-        source: args.plan.canonicalize().ok().map(|path| format!("{}:{}", host_name(), path.display())),
-        again: args.again,
-        dry_run: args.dry_run,
-    };
+    let (plan, client) = (file.parse()?, operator::connect().await?);
+    let (request, places, here) = prepare(&client, plan, (args.repo, args.no_repo), args.dry_run).await?;
+    let source = args.plan.canonicalize().ok().map(|path| format!("{}:{}", host_name(), path.display()));
+    let request = ApplyRequest { source, again: args.again, ..request };
     let (place, span) = Telemetry::for_command(|| info_span!("fleet apply", otel.kind = "client"));
     let reply = client.fleet().apply(trace::request(request, place)).await;
     drop(span);
@@ -82,6 +62,31 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
         return Ok(Exit::Success);
     }
     wait::after_submitting(&client, planned(&reply).map(|(task, _)| task.id.clone()).collect()).await
+}
+
+/// Sends all that its tasks need but themselves. Those that name no repository get `repo`, or else this one.
+pub(super) async fn prepare(
+    client: &Client,
+    Plan { spec, tasks, uploads, places }: Plan,
+    (repo, no_repo): (Option<String>, bool),
+    dry_run: bool,
+) -> Result<(ApplyRequest, Places, Here), Failure> {
+    let is_implied = repo.is_none() && !no_repo && tasks.iter().any(|task| task.needs_repo);
+    let has_repo = repo.is_some() || tasks.iter().any(|task| task.request.repo.is_some());
+    let mut here = if is_implied || has_repo { Here::find().await? } else { Here::default() };
+    let repo = if is_implied { here.default_repo()? } else { repo };
+    let complete = |Planned { request, needs_repo }| match needs_repo {
+        true => SubmitRequest { repo: repo.clone(), ..request },
+        false => request,
+    };
+
+    let tasks: Vec<_> = tasks.into_iter().map(complete).collect();
+    here.name.take_if(|name| tasks.iter().all(|task| task.repo.as_ref() != Some(name)));
+    if !dry_run {
+        here.share(client).await?;
+        uploads.send(client).await?;
+    }
+    Ok((ApplyRequest { tasks, spec, dry_run, ..Default::default() }, places, here))
 }
 
 fn planned(reply: &ApplyReply) -> impl Iterator<Item = (&TaskSummary, &Applied)> {

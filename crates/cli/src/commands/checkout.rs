@@ -35,15 +35,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
 
     let branch = detail.branch.unwrap_or_default();
 
-    let earlier = disk::if_exists(fs_err::read_dir(&args.dir))?.map(|mut entries| entries.next().is_some());
-    if earlier == Some(true) {
-        return Err(Failure::new(format!("{} is not empty", args.dir.display())).hint("name a new folder"));
-    }
-    fs_err::create_dir_all(&args.dir)?;
-    if let Err(failure) = fill(&client, &home, &args.dir, &repo, (&branch, work)).await {
-        fleet_git::wipe(&if earlier.is_some() { args.dir.join(".git") } else { args.dir }).await?;
-        return Err(failure);
-    }
+    into_new(&args.dir, fill(&client, &home, &args.dir, &repo, (&branch, work))).await?;
 
     let change = if detail.commit.is_some() { "show".into() } else { format!("diff {REMOTE}/{branch}...") };
     let dir = args.dir.display();
@@ -57,6 +49,23 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
     }
     json.then(|| print_json(&json!({ "path": args.dir, "commit": work }))).transpose()?;
     Ok(())
+}
+
+/// Makes a checkout in a folder that is new or empty, and leaves nothing of one that fails.
+pub(super) async fn into_new(
+    folder: &Path,
+    fill: impl Future<Output = Result<(), Failure>>,
+) -> Result<(), Failure> {
+    let earlier = disk::if_exists(fs_err::read_dir(folder))?.map(|mut entries| entries.next().is_some());
+    if earlier == Some(true) {
+        return Err(Failure::new(format!("{} is not empty", folder.display())).hint("name a new folder"));
+    }
+    fs_err::create_dir_all(folder)?;
+    let filled = fill.await;
+    if filled.is_err() {
+        fleet_git::wipe(&if earlier.is_some() { folder.join(".git") } else { folder.into() }).await?;
+    }
+    filled
 }
 
 async fn fill(
@@ -78,6 +87,6 @@ async fn fill(
     checkout.repository().unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?;
 
     checkout.repository().set_ref(&format!("refs/remotes/{REMOTE}/{branch}"), tip.parse()?).await?;
-    repo::link(&checkout, &repo.name.parse()?, home).await?;
+    repo::link(&checkout, &repo.name, home).await?;
     Ok(checkout.fill(work).await?)
 }

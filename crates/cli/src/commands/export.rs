@@ -58,6 +58,7 @@ fn write(folder: &Path, files: &BTreeMap<String, String>) -> Result<(), Failure>
         .filter(|path| path.extension() == Some("md".as_ref()))
         .try_for_each(fs_err::remove_file)?;
     disk::if_exists(fs_err::remove_dir_all(folder.join("skills")))?;
+    disk::if_exists(fs_err::remove_file(folder.join("memory.jsonl")))?;
     for (name, text) in files {
         let path = folder.join(name.parse::<RepoPath>()?.to_string());
         fs_err::create_dir_all(path.with_file_name(""))?;

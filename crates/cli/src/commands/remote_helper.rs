@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use fleet_core::hash::CommitId;
+use fleet_core::wiki;
 use fleet_git::{REMOTE, Repository, Scrutiny};
 use fleet_link::client::Client;
 use fleet_link::home::Home;
@@ -95,7 +96,8 @@ impl Helper {
         let branch = destination
             .strip_prefix("refs/heads/")
             .ok_or_else(|| Failure::new("the hub takes only branches"))?;
-        if let Some(theirs) = self.hub.refs.get(destination) {
+        // The wiki merges what is behind.
+        if let Some(theirs) = self.hub.refs.get(destination).filter(|_| repo.name != wiki::REPO_NAME) {
             self.local.resolve(theirs).await?.ok_or_else(|| Failure::new("fetch first"))?;
         }
         Push { local: &self.local, repo, branch, tip, merge: false }.send(&self.client).await.map(drop)

@@ -142,12 +142,12 @@ pub(super) async fn add(
         Err(status) => return Err(status.into()),
     };
 
-    link(checkout, &name, home).await?;
+    link(checkout, name.as_str(), home).await?;
     Ok(repo)
 }
 
 /// Adds the remote `fleet`.
-pub(super) async fn link(checkout: &Checkout, name: &Name, home: &Home) -> Result<(), Failure> {
+pub(super) async fn link(checkout: &Checkout, name: &str, home: &Home) -> Result<(), Failure> {
     let program = std::env::current_exe()?;
     let helper = [&program.to_string_lossy(), "internal", "remote-helper", &home.path().to_string_lossy()];
     Ok(checkout.add_remote(name, &helper).await?)

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use fleet_core::rejection::Rejection;
+use fleet_link::client::Client;
 use fleet_link::trace;
 use fleet_proto::SubmitRequest;
 use tracing::info_span;
@@ -36,29 +37,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
-    let Args { goal, options, identity: Identity { repo, no_repo, branch, key }, .. } = args;
     let (place, span) = Telemetry::for_command(|| info_span!("fleet run", otel.kind = "client"));
     let client = operator::connect().await?;
-    let goal = match options.goal_from_file(Path::new(""))? {
-        Some(goal) => goal,
-        None => read::argument(goal.unwrap_or_default(), "the goal")?,
-    };
-    Rejection::check_text("the goal", &goal)?;
-
-    let here = if no_repo { Here::default() } else { Here::find().await? };
-    let repo = if no_repo || repo.is_some() { repo } else { here.default_repo()? };
-    let mut uploads = Uploads::default();
-    let request = SubmitRequest {
-        repo: repo.clone(),
-        branch,
-        key,
-        continues: args.continues,
-        ..options.into_request(goal, Path::new(""), &mut uploads)?
-    };
-    uploads.send(&client).await?;
-    if here.name == repo {
-        here.share(&client).await?;
-    }
+    let (request, here) = prepare(&client, args.goal, args.options, args.identity).await?;
+    let request = SubmitRequest { continues: args.continues, ..request };
 
     let reply = client.fleet().submit(trace::request(request, place)).await?.into_inner();
     drop(span);
@@ -66,7 +48,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     reply.warning.iter().for_each(warn);
     if reply.existed {
         note("That key has been used, so this is the earlier task.");
-    } else if here.name == repo {
+    } else {
         here.advise(&client).await;
     }
 
@@ -78,4 +60,28 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     } else {
         Ok(Exit::Success)
     }
+}
+
+/// Sends all that the task needs but itself. The checkout has a name only if it is the task's repository.
+pub(super) async fn prepare(
+    client: &Client,
+    goal: Option<String>,
+    options: Options,
+    Identity { repo, no_repo, branch, key }: Identity,
+) -> Result<(SubmitRequest, Here), Failure> {
+    let goal = match options.goal_from_file(Path::new(""))? {
+        Some(goal) => goal,
+        None => read::argument(goal.unwrap_or_default(), "the goal")?,
+    };
+    Rejection::check_text("the goal", &goal)?;
+
+    let mut here = if no_repo { Here::default() } else { Here::find().await? };
+    let repo = if no_repo || repo.is_some() { repo } else { here.default_repo()? };
+    here.name.take_if(|name| repo.as_ref() != Some(name));
+
+    let mut uploads = Uploads::default();
+    let request =
+        SubmitRequest { repo, branch, key, ..options.into_request(goal, Path::new(""), &mut uploads)? };
+    uploads.send(client).await?;
+    here.share(client).await.map(|()| (request, here))
 }

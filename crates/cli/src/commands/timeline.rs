@@ -5,11 +5,12 @@ use std::time::Duration;
 use fleet_core::text::headline;
 use fleet_proto::{Landing, TimelineRequest, from_timestamp, to_timestamp};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use crate::failure::Failure;
-use crate::output::{BOLD, Cell, DIM, note, print_as, safe, table};
+use crate::output::{BOLD, Cell, DIM, local, note, print_as, safe, table};
 use crate::{operator, parse};
+
+pub(super) const SHOWN: u32 = 50;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,7 +30,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
     let since = args.since.and_then(|since| Timestamp::now().checked_sub(since).ok()).map(to_timestamp);
-    let limit = args.limit.unwrap_or(if args.since.is_some() { 0 } else { 50 });
+    let limit = args.limit.unwrap_or(if args.since.is_some() { 0 } else { SHOWN });
     let landings = operator::connect()
         .await?
         .fleet()
@@ -39,20 +40,15 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
     if landings.is_empty() && !json {
         note("Nothing has landed.");
     }
-    Ok(print_as(json, &landings, |it| if args.markdown { markdown(it) } else { rows(it) })?)
+    Ok(print_as(json, &landings, |it| describe(it, args.markdown))?)
+}
+
+pub(super) fn describe(landings: &[Landing], as_markdown: bool) -> String {
+    if as_markdown { markdown(landings) } else { rows(landings) }
 }
 
 fn when(landing: &Landing, format: &str) -> String {
-    let time = from_timestamp(landing.time).map(|time| time.to_zoned_datetime(TimeZone::system()));
-    time.map(|time| time.strftime(format).to_string()).unwrap_or_default()
-}
-
-fn what(landing: &Landing) -> String {
-    match (&landing.summary, &landing.goal) {
-        (Some(text), _) | (None, Some(text)) => headline(text),
-        (None, None) if landing.by == "upstream" => "New commits from upstream".into(),
-        (None, None) => "Pushed".into(),
-    }
+    local(from_timestamp(landing.time), format)
 }
 
 fn who(landing: &Landing) -> String {
@@ -68,7 +64,7 @@ fn rows(landings: &[Landing]) -> String {
             Cell::new(DIM, when(it, "%F %R")),
             Cell::plain(format_args!("{}/{}", it.repo, it.branch)),
             Cell::new(DIM, format_args!("{:.8}", it.commit)),
-            Cell::new(BOLD, what(it)),
+            Cell::new(BOLD, it.what()),
             Cell::plain(who(it)),
         ]
     });
@@ -84,7 +80,7 @@ fn markdown(landings: &[Landing]) -> String {
 
 fn item(landing: &Landing) -> String {
     let place = escape(&format!("{}/{}", landing.repo, landing.branch));
-    let (what, who) = (escape(&what(landing)), escape(&who(landing)));
+    let (what, who) = (escape(&landing.what()), escape(&who(landing)));
     let lead = format!("- {} **{what}** (`{:.8}` on {place}; {who})\n", when(landing, "%R"), landing.commit);
 
     let goal = landing.goal.iter().filter(|_| landing.summary.is_some()).map(|goal| format!("Goal: {goal}"));

@@ -39,6 +39,8 @@ enum Audience {
     Operators,
     /// Operators, and the guests that have this right.
     Guests(Right),
+    /// Those, and running sessions.
+    Crew(Right),
     /// The operator in the controller's own folder.
     Owner,
     /// Nodes and operators.
@@ -58,7 +60,7 @@ const TABLE: &[(&str, Audience, &str)] = &[
     (
         "fleet.v1.Sessions",
         Audience::Sessions,
-        "Ping Context List Comment Subtask Plan Cancel PutBlob Publish Install WaitInstalls UseDevice",
+        "Ping Context List Timeline Comment Subtask Plan Cancel PutBlob Publish Install WaitInstalls UseDevice",
     ),
     ("fleet.v1.Uploads", Audience::Nodes, "GetSecrets AppendLog PutWork ConfirmInstall AnswerErrand"),
     ("fleet.v1.Membership", Audience::Members, "Locate Examine"),
@@ -82,6 +84,19 @@ const TABLE: &[(&str, Audience, &str)] = &[
          OfferSignIn SignOutBrowsers AddChannel ListChannels TestChannel RemoveChannel",
     ),
     ("fleet.v1.Fleet", Audience::Owner, "Backup"),
+    ("fleet.v1.Memory", Audience::Crew(Right::Memory), "Retain Recall ListFacts Forget"),
+    ("fleet.v1.Memory", Audience::Operators, "Reflect"),
+    (
+        "fleet.v1.Wiki",
+        Audience::Crew(Right::Wiki),
+        "ListPages ReadPage WritePage SearchPages PageLog GetRules Propose ListProposals Discuss",
+    ),
+    ("fleet.v1.Wiki", Audience::Operators, "Resolve SyncPages"),
+    (
+        "fleet.v1.Schedules",
+        Audience::Operators,
+        "AddSchedule ListSchedules RunSchedule RemoveSchedule GetBriefing",
+    ),
     (
         "fleet.v1.Surfaces",
         Audience::Owner,
@@ -171,11 +186,17 @@ impl Guard {
         version.map(protocol::check_version).transpose()?;
 
         let peer = *request.extensions.get::<Peer>().ok_or(Error::NoCertificate)?;
+        let ticket = header(fleet_proto::TICKET_KEY);
         let caller = match audience(request.uri.path()).ok_or(Error::NoSuchCall)? {
             Audience::Anyone => Caller::Stranger(peer.address),
-            Audience::Sessions => {
-                let claim = header(fleet_proto::TICKET_KEY).and_then(Claim::of).ok_or(Error::NoTicket)?;
-                request.extensions.insert(self.api.session(&claim).await?);
+            audience
+                if audience == Audience::Sessions
+                    || matches!(audience, Audience::Crew(_)) && ticket.is_some() =>
+            {
+                let claim = ticket.and_then(Claim::of).ok_or(Error::NoTicket)?;
+                let session = self.api.session(&claim).await?;
+                request.extensions.insert(session.actor.clone());
+                request.extensions.insert(session);
                 Caller::Session(claim.attempt)
             }
             audience => {
@@ -211,10 +232,12 @@ fn admit_member(member: &Member, audience: Audience, headers: &HeaderMap) -> Res
 
 fn admit_guest(Guest { name, rights }: Guest, audience: Audience) -> Result<(Caller, Actor), Error> {
     match audience {
-        Audience::Guests(right) if !rights.contains(&right) => {
+        Audience::Guests(right) | Audience::Crew(right) if !rights.contains(&right) => {
             Err(Error::NotForGuest { name, right: Some(right) })
         }
-        Audience::Guests(_) | Audience::Insiders => Ok((Caller::Guest(name.clone()), Actor::Guest(name))),
+        Audience::Guests(_) | Audience::Crew(_) | Audience::Insiders => {
+            Ok((Caller::Guest(name.clone()), Actor::Guest(name)))
+        }
         _ => Err(Error::NotForGuest { name, right: None }),
     }
 }
@@ -261,7 +284,7 @@ pub(super) fn if_node<T>(request: &Request<T>) -> Result<Option<MemberId>, Error
     noted(request).map(|member: Member| (member.role == MemberRole::Node).then_some(member.id))
 }
 
-/// Or its guest.
-pub(super) fn operator<T>(request: &Request<T>) -> Result<Actor, Error> {
+/// An operator, a guest or a session.
+pub(super) fn actor<T>(request: &Request<T>) -> Result<Actor, Error> {
     noted(request)
 }

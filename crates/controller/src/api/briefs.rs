@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use fleet_core::attempt::Attempt;
-use fleet_core::brief::{Diff, Dossier, Exchange, Landscape, Length};
+use fleet_core::brief::{Diff, Dossier, Exchange, Knowledge, Landscape, Length};
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::lens::Lens;
@@ -68,6 +68,8 @@ impl Api {
         for (lens, why) in Lens::choose(&dossier.task, &dossier.diff.paths, &dossier.diff.patch) {
             dossier.lenses.push((lens, why, self.lens_for(lens, trunk).await?));
         }
+        let notes = self.notes_for(dossier.task.clone(), &dossier.goal).await?;
+        dossier.knowledge = Knowledge { rules: self.wiki.rules().await?, notes };
         let skills;
         (dossier.skills, skills) = self.offer_skills(&dossier.task, tip, trunk).await?;
         Ok(pb::Brief { text: dossier.brief(length), skills })

@@ -11,7 +11,8 @@ use fleet_proto as pb;
 use serde_json::json;
 use toml::Table;
 
-use super::Api;
+use super::lists::PAGE;
+use super::{Api, memory, schedules};
 use crate::Error;
 
 const BRANCH: &str = "fleet-export";
@@ -39,7 +40,29 @@ impl Api {
             files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
         }
         files.extend(self.guides().await?.into_iter().map(|(path, text)| (path, scrubber.text(&text))));
+        files.extend(self.remembered(&scrubber).await?.map(|lines| ("memory.jsonl".into(), lines)));
         Ok(pb::ExportReply { files })
+    }
+
+    /// A line of JSON for each fact, if there are any.
+    async fn remembered(&self, scrubber: &Scrubber) -> Result<Option<String>, Error> {
+        let (mut lines, mut after) = (String::new(), 0);
+        while let facts @ [.., (last, _)] =
+            &self.archive.read(move |history| history.facts_after(after, PAGE)).await?[..]
+        {
+            for (_, fact) in facts {
+                let mut fact = memory::describe(fact.clone());
+                let texts = [&mut fact.text]
+                    .into_iter()
+                    .chain(&mut fact.context)
+                    .chain(&mut fact.doc)
+                    .chain(&mut fact.tags);
+                texts.for_each(|text| *text = scrubber.text(text));
+                lines.extend([&json!(fact).to_string(), "\n"]);
+            }
+            after = *last;
+        }
+        Ok(Some(lines).filter(|lines| !lines.is_empty()))
     }
 
     /// The lenses that have been replaced, and the text files of the skills that are trusted.
@@ -97,7 +120,12 @@ fn inventory(fleet: &Fleet) -> serde_json::Value {
     let skills = fleet.skills().map(|it| {
         (&it.card.name, json!({ "sha256": it.archive, "role": it.role, "repo": it.repo, "stacks": it.card.stacks, "origin": it.origin }))
     });
+    let schedules = fleet.schedules().map(|it| (&it.name, schedules::describe(fleet, it))).map(|(name, it)| {
+        let on_land = Some(it.on_land).filter(|paths| !paths.is_empty());
+        (name, json!({ "does": it.title, "cron": it.cron, "tz": it.zone, "repo": it.repo, "on_land": on_land }))
+    });
     json!({
+        "schedules": BTreeMap::from_iter(schedules),
         "skills": BTreeMap::from_iter(skills),
         "repos": BTreeMap::from_iter(repos),
         "devices": BTreeMap::from_iter(devices),

@@ -15,7 +15,7 @@ use fleet_core::id::RepoId;
 use fleet_core::input::Input;
 use fleet_core::protocol::Sweep;
 use fleet_core::retention::Verdict;
-use fleet_core::{Fleet, limits};
+use fleet_core::{Fleet, limits, wiki};
 use fleet_link::{crypto, disk};
 use fleet_proto as pb;
 use jiff::{SignedDuration, Timestamp};
@@ -127,7 +127,8 @@ impl Api {
 
     async fn prune_hub(&self, verdict: &Verdict, dry_run: bool) -> Result<pb::DiskUse, Error> {
         let (mut used, mut left) = (0, 0);
-        for repo in self.state.read(|fleet| fleet.repos().map(|repo| repo.id).collect::<Vec<_>>()).await? {
+        let repos = self.state.read(|fleet| fleet.repos().map(|repo| repo.id).collect::<Vec<_>>()).await?;
+        for repo in repos.into_iter().chain(self.wiki.exists().then_some(wiki::REPO)) {
             let path = self.hub.repository(repo).path().to_owned();
             used += usage(path.clone()).await?;
             if !dry_run {

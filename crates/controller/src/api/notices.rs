@@ -10,6 +10,7 @@ use fleet_core::notice::Notice;
 use fleet_core::task::Task;
 use fleet_proto::notice::Kind;
 use fleet_proto::{self as pb, to_timestamp};
+use jiff::tz::TimeZone;
 use tokio::time::{Instant, sleep};
 
 use super::follow::{EVENTS_PER_READ, cursor};
@@ -110,6 +111,16 @@ fn describe(
             let place = subject.map(|name| format!(" on {name}")).unwrap_or_default();
             (Kind::Trouble, event.kind.to_string().replace('_', " ") + &place, event.detail)
         }
+        Notice::Proposal => (
+            Kind::Proposal,
+            "a proposal has been open for 14 days".into(),
+            format!("{}\n\nSee `fleet wiki proposals`.", event.detail),
+        ),
+        Notice::Briefing => (
+            Kind::Briefing,
+            TimeZone::system().to_datetime(event.time).strftime("%A %F").to_string(),
+            event.detail,
+        ),
         Notice::Test => (Kind::Test, "notices from Fleet arrive here".into(), String::new()),
     };
     let time = Some(to_timestamp(event.time));

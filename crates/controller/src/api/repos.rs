@@ -8,6 +8,7 @@ use fleet_core::hash::CommitId;
 use fleet_core::input::Input;
 use fleet_core::rejection::Rejection;
 use fleet_core::repo::{Repo, Target};
+use fleet_core::wiki;
 use fleet_git::{Scrutiny, without_login};
 use fleet_link::crypto::random_id;
 use fleet_proto as pb;
@@ -108,6 +109,9 @@ impl Api {
     }
 
     pub(super) async fn list_refs(&self, request: pb::NameRequest) -> Result<pb::Refs, Error> {
+        if request.name == wiki::REPO_NAME {
+            return self.wiki_refs().await;
+        }
         let repo = self.get_repo(request).await?;
         let refs = self.hub.repository(repo.id.parse()?).refs(&[]).await?;
         let refs = refs.into_iter().map(|(name, commit)| (name, commit.to_string())).collect();
@@ -120,6 +124,9 @@ impl Api {
         parts: Streaming<pb::PushPart>,
     ) -> Result<pb::PushReply, Error> {
         let (header, bundle) = open_upload(parts, |part| (part.header, part.data)).await?;
+        if header.repo == wiki::REPO_NAME {
+            return self.push_to_wiki(by, (&header.branch, header.tip.parse()?), bundle).await;
+        }
         let repo = self.get_repo(pb::NameRequest { name: header.repo }).await?;
         let (target, theirs) =
             (Target { repo: repo.id.parse()?, branch: header.branch.parse()? }, header.tip.parse()?);

@@ -4,7 +4,7 @@ use fleet_core::Fleet;
 use fleet_core::actor::Actor;
 use fleet_core::id::TaskId;
 use fleet_core::input::Input;
-use fleet_core::plan::Applied;
+use fleet_core::plan::{Applied, Draft};
 use fleet_core::proposal::{Document, SPECS, Sketch, spec_number};
 use fleet_core::rejection::Rejection;
 use fleet_core::report::report;
@@ -31,7 +31,21 @@ impl Api {
         request: pb::AskRequest,
     ) -> Result<pb::SubmitReply, Error> {
         let _span = descend(&mut trace, info_span!("ask", otel.kind = "server"));
-        let (mut intake, mut task) = (Intake::new(self), request.task.unwrap_or_default());
+        let mut intake = Intake::new(self);
+        let draft = self.draft_request(request, trace, &mut intake).await?;
+        intake.store().await?;
+        self.state
+            .decide_then(by, Input::Submit(Box::new(draft)), |_, applied| submit::receipt(applied))
+            .await
+    }
+
+    pub(super) async fn draft_request(
+        &self,
+        request: pb::AskRequest,
+        trace: Option<Trace>,
+        intake: &mut Intake<'_>,
+    ) -> Result<Draft, Error> {
+        let mut task = request.task.unwrap_or_default();
         task.review = true;
         if task.role.is_none() {
             let planner = intake.usual_role(parse_one(&task.repo)?.as_ref(), "planner").await?;
@@ -45,10 +59,7 @@ impl Api {
         draft.spec.follows = follows;
         // That of its planner's role bounds only what that role writes.
         draft.spec.turf.retain(|_| has_turf);
-        intake.store().await?;
-        self.state
-            .decide_then(by, Input::Submit(Box::new(draft)), |_, applied| submit::receipt(applied))
-            .await
+        Ok(draft)
     }
 
     pub(super) async fn plan(

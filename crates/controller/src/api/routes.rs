@@ -1,5 +1,6 @@
 //! Leads each RPC to its handler.
 
+mod knowledge;
 mod nodes;
 mod sessions;
 mod surfaces;
@@ -14,7 +15,7 @@ use fleet_proto::fleet_server::Fleet;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Api;
-use super::access::{address, operator};
+use super::access::{actor, address};
 use super::streams::{Replies, replies};
 use crate::Error;
 use crate::store::Scope;
@@ -62,19 +63,19 @@ impl Fleet for Routes {
     }
 
     async fn submit(&self, request: Request<pb::SubmitRequest>) -> Reply<pb::SubmitReply> {
-        reply(self.0.submit(operator(&request)?, trace::of(&request), request.into_inner()).await)
+        reply(self.0.submit(actor(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
     async fn ask(&self, request: Request<pb::AskRequest>) -> Reply<pb::SubmitReply> {
-        reply(self.0.ask(operator(&request)?, trace::of(&request), request.into_inner()).await)
+        reply(self.0.ask(actor(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
     async fn apply(&self, request: Request<pb::ApplyRequest>) -> Reply<pb::ApplyReply> {
-        reply(self.0.apply(operator(&request)?, trace::of(&request), request.into_inner()).await)
+        reply(self.0.apply(actor(&request)?, trace::of(&request), request.into_inner()).await)
     }
 
     async fn edit(&self, request: Request<pb::EditRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.edit(operator(&request)?, request.into_inner()).await)
+        reply(self.0.edit(actor(&request)?, request.into_inner()).await)
     }
 
     async fn show(&self, request: Request<pb::TaskRequest>) -> Reply<pb::TaskDetail> {
@@ -110,44 +111,44 @@ impl Fleet for Routes {
     }
 
     async fn comment(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Comment, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Comment, request.into_inner()).await)
     }
 
     async fn say(&self, request: Request<pb::TellRequest>) -> Reply<pb::SayReply> {
-        reply(self.0.say(operator(&request)?, request.into_inner()).await)
+        reply(self.0.say(actor(&request)?, request.into_inner()).await)
     }
 
     async fn hand_off(&self, request: Request<pb::TaskRequest>) -> Reply<pb::TaskSummary> {
-        let (by, task) = (operator(&request)?, request.into_inner().task);
+        let (by, task) = (actor(&request)?, request.into_inner().task);
         reply(self.0.tell(by, Command::HandOff, pb::TellRequest { task, ..Default::default() }).await)
     }
 
     async fn block(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Block, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Block, request.into_inner()).await)
     }
 
     async fn unblock(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Unblock, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Unblock, request.into_inner()).await)
     }
 
     async fn approve(&self, request: Request<pb::ApproveRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.approve(operator(&request)?, request.into_inner()).await)
+        reply(self.0.approve(actor(&request)?, request.into_inner()).await)
     }
 
     async fn reject(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Reject, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Reject, request.into_inner()).await)
     }
 
     async fn allow(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Allow, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Allow, request.into_inner()).await)
     }
 
     async fn retry(&self, request: Request<pb::RetryRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.retry(operator(&request)?, request.into_inner()).await)
+        reply(self.0.retry(actor(&request)?, request.into_inner()).await)
     }
 
     async fn cancel(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
-        reply(self.0.tell(operator(&request)?, Command::Cancel, request.into_inner()).await)
+        reply(self.0.tell(actor(&request)?, Command::Cancel, request.into_inner()).await)
     }
 
     async fn get_usage(&self, request: Request<pb::UsageRequest>) -> Reply<pb::UsageReport> {
@@ -155,7 +156,7 @@ impl Fleet for Routes {
     }
 
     async fn set_secret(&self, request: Request<pb::Secret>) -> Reply<()> {
-        reply(self.0.set_secret(operator(&request)?, request.into_inner()).await)
+        reply(self.0.set_secret(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_secrets(&self, _: Request<()>) -> Reply<pb::Secrets> {
@@ -163,11 +164,11 @@ impl Fleet for Routes {
     }
 
     async fn remove_secret(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_secret(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_secret(actor(&request)?, request.into_inner()).await)
     }
 
     async fn add_role(&self, request: Request<pb::AddRoleRequest>) -> Reply<pb::AddRoleReply> {
-        reply(self.0.add_role(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_role(actor(&request)?, request.into_inner()).await)
     }
 
     async fn get_role(&self, request: Request<pb::RoleRequest>) -> Reply<pb::Role> {
@@ -179,11 +180,11 @@ impl Fleet for Routes {
     }
 
     async fn remove_role(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_role(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_role(actor(&request)?, request.into_inner()).await)
     }
 
     async fn add_skill(&self, request: Request<pb::AddSkillRequest>) -> Reply<pb::Skill> {
-        reply(self.0.add_skill(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_skill(actor(&request)?, request.into_inner()).await)
     }
 
     async fn get_skill(&self, request: Request<pb::NameRequest>) -> Reply<pb::Skill> {
@@ -195,11 +196,11 @@ impl Fleet for Routes {
     }
 
     async fn trust_skill(&self, request: Request<pb::TrustSkillRequest>) -> Reply<pb::Skill> {
-        reply(self.0.trust_skill(operator(&request)?, request.into_inner()).await)
+        reply(self.0.trust_skill(actor(&request)?, request.into_inner()).await)
     }
 
     async fn remove_skill(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_skill(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_skill(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_lenses(&self, _: Request<()>) -> Reply<pb::Lenses> {
@@ -207,19 +208,19 @@ impl Fleet for Routes {
     }
 
     async fn set_lens(&self, request: Request<pb::Lens>) -> Reply<()> {
-        reply(self.0.set_lens(operator(&request)?, request.into_inner()).await)
+        reply(self.0.set_lens(actor(&request)?, request.into_inner()).await)
     }
 
     async fn hold(&self, request: Request<pb::HoldRequest>) -> Reply<()> {
-        reply(self.0.hold(operator(&request)?, request.into_inner()).await)
+        reply(self.0.hold(actor(&request)?, request.into_inner()).await)
     }
 
     async fn invite(&self, request: Request<pb::InviteRequest>) -> Reply<pb::InviteReply> {
-        reply(self.0.invite(operator(&request)?, request.into_inner()).await)
+        reply(self.0.invite(actor(&request)?, request.into_inner()).await)
     }
 
     async fn remove_worker(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_worker(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_worker(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_operators(&self, _: Request<()>) -> Reply<pb::Operators> {
@@ -227,19 +228,19 @@ impl Fleet for Routes {
     }
 
     async fn remove_operator(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_operator(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_operator(actor(&request)?, request.into_inner()).await)
     }
 
     async fn offer_sign_in(&self, request: Request<()>) -> Reply<pb::SignInLinks> {
-        reply(self.0.offer_sign_in(operator(&request)?).await)
+        reply(self.0.offer_sign_in(actor(&request)?).await)
     }
 
     async fn sign_out_browsers(&self, request: Request<()>) -> Reply<()> {
-        reply(self.0.sign_out(operator(&request)?, None).await)
+        reply(self.0.sign_out(actor(&request)?, None).await)
     }
 
     async fn add_channel(&self, request: Request<pb::AddChannelRequest>) -> Reply<pb::AddChannelReply> {
-        reply(self.0.add_channel(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_channel(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_channels(&self, _: Request<()>) -> Reply<pb::Channels> {
@@ -247,15 +248,15 @@ impl Fleet for Routes {
     }
 
     async fn test_channel(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.test_channel(operator(&request)?, request.into_inner()).await)
+        reply(self.0.test_channel(actor(&request)?, request.into_inner()).await)
     }
 
     async fn remove_channel(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_channel(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_channel(actor(&request)?, request.into_inner()).await)
     }
 
     async fn add_observer(&self, request: Request<pb::AddObserverRequest>) -> Reply<pb::AddObserverReply> {
-        reply(self.0.add_observer(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_observer(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_observers(&self, _: Request<()>) -> Reply<pb::Observers> {
@@ -263,7 +264,7 @@ impl Fleet for Routes {
     }
 
     async fn remove_observer(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_observer(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_observer(actor(&request)?, request.into_inner()).await)
     }
 
     async fn backup(&self, _: Request<()>) -> Reply<Self::BackupStream> {
@@ -279,11 +280,11 @@ impl Fleet for Routes {
     }
 
     async fn add_repo(&self, request: Request<Streaming<pb::AddRepoPart>>) -> Reply<pb::Repo> {
-        reply(self.0.add_repo(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_repo(actor(&request)?, request.into_inner()).await)
     }
 
     async fn clone_repo(&self, request: Request<pb::CloneRepoRequest>) -> Reply<pb::Repo> {
-        reply(self.0.clone_repo(operator(&request)?, request.into_inner()).await)
+        reply(self.0.clone_repo(actor(&request)?, request.into_inner()).await)
     }
 
     async fn get_repo(&self, request: Request<pb::NameRequest>) -> Reply<pb::Repo> {
@@ -291,7 +292,7 @@ impl Fleet for Routes {
     }
 
     async fn set_check(&self, request: Request<pb::SetCheckRequest>) -> Reply<pb::Repo> {
-        reply(self.0.set_check(operator(&request)?, request.into_inner()).await)
+        reply(self.0.set_check(actor(&request)?, request.into_inner()).await)
     }
 
     async fn list_refs(&self, request: Request<pb::NameRequest>) -> Reply<pb::Refs> {
@@ -299,7 +300,7 @@ impl Fleet for Routes {
     }
 
     async fn push(&self, request: Request<Streaming<pb::PushPart>>) -> Reply<pb::PushReply> {
-        reply(self.0.push(operator(&request)?, request.into_inner()).await)
+        reply(self.0.push(actor(&request)?, request.into_inner()).await)
     }
 
     async fn timeline(&self, request: Request<pb::TimelineRequest>) -> Reply<pb::Landings> {
@@ -307,11 +308,11 @@ impl Fleet for Routes {
     }
 
     async fn gc(&self, request: Request<pb::GcRequest>) -> Reply<pb::GcReply> {
-        reply(self.0.gc(operator(&request)?, request.into_inner()).await)
+        reply(self.0.gc(actor(&request)?, request.into_inner()).await)
     }
 
     async fn add_device(&self, request: Request<pb::AddDeviceRequest>) -> Reply<pb::Device> {
-        reply(self.0.add_device(operator(&request)?, request.into_inner()).await)
+        reply(self.0.add_device(actor(&request)?, request.into_inner()).await)
     }
 
     async fn get_device(&self, request: Request<pb::NameRequest>) -> Reply<pb::Device> {
@@ -319,27 +320,27 @@ impl Fleet for Routes {
     }
 
     async fn remove_device(&self, request: Request<pb::NameRequest>) -> Reply<()> {
-        reply(self.0.remove_device(operator(&request)?, request.into_inner()).await)
+        reply(self.0.remove_device(actor(&request)?, request.into_inner()).await)
     }
 
     async fn install(&self, request: Request<pb::InstallRequest>) -> Reply<pb::Deliveries> {
-        reply(self.0.install(operator(&request)?, request.into_inner()).await)
+        reply(self.0.install(actor(&request)?, request.into_inner()).await)
     }
 
     async fn wait_installs(
         &self,
         request: Request<pb::WaitInstallsRequest>,
     ) -> Reply<Self::WaitInstallsStream> {
-        let by = operator(&request)?;
+        let by = actor(&request)?;
         Ok(Response::new(replies(|out| self.0.clone().follow_installs(by, request.into_inner(), out))))
     }
 
     async fn use_device(&self, request: Request<pb::UseDeviceRequest>) -> Reply<pb::Chunk> {
-        reply(self.0.use_device(operator(&request)?, request.into_inner()).await)
+        reply(self.0.use_device(actor(&request)?, request.into_inner()).await)
     }
 
     async fn pair_device(&self, request: Request<pb::PairDeviceRequest>) -> Reply<pb::PairDeviceReply> {
-        reply(self.0.pair_device(operator(&request)?, request.into_inner()).await)
+        reply(self.0.pair_device(actor(&request)?, request.into_inner()).await)
     }
 
     async fn get_debug_key(&self, _: Request<()>) -> Reply<pb::DebugKey> {
@@ -347,6 +348,6 @@ impl Fleet for Routes {
     }
 
     async fn set_debug_key(&self, request: Request<pb::SetDebugKeyRequest>) -> Reply<pb::DebugKey> {
-        reply(self.0.set_debug_key(operator(&request)?, request.into_inner()).await)
+        reply(self.0.set_debug_key(actor(&request)?, request.into_inner()).await)
     }
 }

@@ -63,6 +63,15 @@ impl Api {
         Ok(pb::TaskPage { tasks: self.summarise(tasks).await? })
     }
 
+    pub(super) async fn timeline_for(
+        &self,
+        session: Session,
+        request: pb::TimelineRequest,
+    ) -> Result<pb::Landings, Error> {
+        let Some(repo) = session.repo else { return Ok(pb::Landings::default()) };
+        self.timeline(pb::TimelineRequest { repo: Some(repo.to_string()), ..request }).await
+    }
+
     pub(super) async fn tell_for(
         &self,
         session: Session,

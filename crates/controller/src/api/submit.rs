@@ -114,7 +114,7 @@ pub(super) fn receipt(applied: Vec<Applied>) -> pb::SubmitReply {
     applied.into_iter().next().map(describe).unwrap_or_default()
 }
 
-async fn take_in(
+pub(super) async fn take_in(
     request: pb::ApplyRequest,
     trace: Option<Trace>,
     intake: &mut Intake<'_>,

@@ -5,6 +5,7 @@ use fleet_core::actor::Actor;
 use fleet_core::attempt::{Attempt, AttemptState, checkpoint_ref, work_ref};
 use fleet_core::id::{AttemptId, MemberId, RepoId};
 use fleet_core::input::Input;
+use fleet_core::wiki;
 use fleet_git::Scrutiny;
 use fleet_link::transfer;
 use fleet_proto as pb;
@@ -132,8 +133,8 @@ impl Api {
 
     async fn known_repo(&self, id: &str) -> Result<RepoId, Error> {
         let id = id.parse()?;
-        let known = self.state.read(move |fleet| fleet.repo(id).map(|repo| repo.id)).await?;
-        known.ok_or_else(|| Error::BadRequest(format!("the hub has no repository {id}")))
+        let is_known = id == wiki::REPO || self.state.read(move |fleet| fleet.repo(id).is_some()).await?;
+        is_known.then_some(id).ok_or_else(|| Error::BadRequest(format!("the hub has no repository {id}")))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Queries over all that has been committed, finished or not.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
 use fleet_core::attempt::Attempt;
 use fleet_core::delivery::Delivery;
 use fleet_core::event::{Event, EventKind};
@@ -14,16 +12,15 @@ use fleet_core::usage::Usage;
 use jiff::civil::Date;
 use rusqlite::{Connection, Result, Row};
 
-use super::{Json, Scope, records};
+use super::{Json, Scope, Shared, records};
 use crate::Error;
-use crate::error::blocking;
 
 #[derive(Clone)]
-pub(crate) struct Archive(Arc<Mutex<Connection>>);
+pub(crate) struct Archive(Shared);
 
 impl Archive {
     pub(super) fn new(connection: Connection) -> Self {
-        Self(Arc::new(Mutex::new(connection)))
+        Self(Shared::new(connection))
     }
 
     /// All of `query` sees the same commit.
@@ -35,13 +32,7 @@ impl Archive {
         T: Send + 'static,
         Error: From<E>,
     {
-        let connection = self.0.clone();
-        blocking(move || {
-            let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
-            let transaction = connection.transaction().map_err(Error::Store)?;
-            Ok(query(History(&transaction))?)
-        })
-        .await
+        self.0.transact(|db| query(History(db))).await
     }
 }
 

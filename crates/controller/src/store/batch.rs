@@ -6,6 +6,7 @@ use fleet_core::attempt::Attempt;
 use fleet_core::decision::Decision;
 use fleet_core::hash::Digest;
 use fleet_core::id::{AttemptId, TaskId};
+use fleet_core::memory::{self, Fact};
 use fleet_core::past::Past;
 use fleet_core::plan::PlanRecord;
 use fleet_core::rejection::{Kind, Rejection};
@@ -77,6 +78,14 @@ impl Past for Batch<'_> {
     fn plan(&self, digest: Digest, source: Option<&str>) -> Option<PlanRecord> {
         let found = records(&self.transaction, PLAN, (source.unwrap_or_default(), digest.to_string()));
         self.answer(found.map(|mut plans| plans.pop()))
+    }
+
+    fn fact(&self, scope: &memory::Scope, name: &str) -> Option<Fact> {
+        self.answer(self.history().fact(scope, name))
+    }
+
+    fn facts_from(&self, task: TaskId) -> usize {
+        self.answer(self.history().facts_from(task).map(Some)).unwrap_or_default()
     }
 
     fn thread_size(&self, task: TaskId) -> ThreadSize {

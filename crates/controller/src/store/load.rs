@@ -62,6 +62,8 @@ impl Store {
             controls: all(&db, "controls")?.pop().unwrap_or_default(),
             roles: all(&db, "roles")?,
             skills: all(&db, "skills")?,
+            proposals: all(&db, "proposals")?,
+            schedules: all(&db, "schedules")?,
             members: all(&db, "members")?,
             registrations: all(&db, "registrations")?,
             invitations: all(&db, "invitations")?,

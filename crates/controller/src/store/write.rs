@@ -8,7 +8,7 @@ use fleet_core::usage::Expense;
 use rusqlite::{Connection, Params, Result};
 use serde::Serialize;
 
-use super::{Json, Scope};
+use super::{Json, Scope, facts};
 
 const PUT_TASK: &str = "INSERT INTO tasks (seq, id, name, status, repo, key, creator, record)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)
@@ -88,6 +88,12 @@ fn apply(db: &Connection, change: &Change) -> Result<()> {
                 (day.to_string(), task.to_string(), engine.name(), role, runs, tokens, priced, cost),
             )
         }
+        Change::Fact(fact) => facts::put(db, fact),
+        Change::FactRemoved(id) => run(db, "DELETE FROM facts WHERE id = ?", [id.to_string()]),
+        Change::Proposal(it) => put(db, "proposals", it.id, it),
+        Change::ProposalRemoved(id) => remove(db, "proposals", id),
+        Change::Schedule(it) => put(db, "schedules", &it.name, it),
+        Change::ScheduleRemoved(name) => remove(db, "schedules", name),
         Change::Tree(tree) => put(db, "trees", tree.root, tree),
         Change::Role(role) => put(db, "roles", &role.id.name, role),
         Change::Skill(skill) => put(db, "skills", &skill.card.name, skill),

@@ -76,14 +76,11 @@ pub(super) fn attempts(task: &Task, attempts: &[Attempt], length: Length) -> Opt
 pub(super) fn thread(own: Option<TaskId>, thread: &[Message], length: Length) -> Option<String> {
     let entries = thread.iter().map(|message| {
         let author = match &message.by {
-            Actor::Operator(_) => "a person".into(),
-            Actor::Guest(name) => format!("the outside agent {name}"),
             Actor::Agent { .. } if matches!(message.kind, MessageKind::Finding | MessageKind::Remark) => {
                 "a reviewer".into()
             }
             Actor::Agent { task, .. } if Some(*task) == own => "you".into(),
-            Actor::Agent { task, .. } => format!("the agent of {task}"),
-            Actor::Fleet | Actor::Worker(_) => "Fleet".into(),
+            other => other.in_words(),
         };
         let text = match length {
             Length::Bounded if message.text.len() > ENTRY_BYTES => {

@@ -171,6 +171,7 @@ impl Fleet {
             artifacts: task.spec.artifacts.iter().filter(|_| is_work).cloned().collect(),
             bounds: self.bounds(task),
             delivers: is_work && !task.spec.install_on.is_empty(),
+            wiki: self.controls.wiki,
         }
     }
 

@@ -68,6 +68,8 @@ impl Fleet {
         let asking =
             asking.filter_map(|name| Some((Subject::Device(name), Contact::Unauthorised.trouble()?)));
 
+        let unwatched = self.failed_chores().chain(self.failed_schedules()).chain(self.old_proposals());
+
         let all = stuck
             .chain(halted)
             .chain(homeless)
@@ -76,7 +78,7 @@ impl Fleet {
             .chain(logins)
             .chain(unfunded.take(1))
             .chain(asking)
-            .chain(self.failed_chores().map(|reason| (Subject::Fleet, reason)));
+            .chain(unwatched.map(|reason| (Subject::Fleet, reason)));
         all.map(|(subject, reason)| Concern { subject, reason }).collect()
     }
 }

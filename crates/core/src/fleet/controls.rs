@@ -10,7 +10,7 @@ use super::sign_ins::SignIn;
 use super::{Chore, ChoreRecord, Fleet, Node};
 use crate::decision::Change;
 use crate::event::EventKind;
-use crate::hash::Digest;
+use crate::hash::{CommitId, Digest};
 use crate::id::MemberId;
 use crate::lens::Lens;
 use crate::name::Name;
@@ -32,6 +32,8 @@ pub struct Controls {
     pub(super) lenses: BTreeMap<Lens, Digest>,
     #[serde(default)]
     pub(super) sign_ins: BTreeMap<Digest, SignIn>,
+    /// The wiki's tip, once it has had a page.
+    pub(super) wiki: Option<CommitId>,
 }
 
 impl Fleet {

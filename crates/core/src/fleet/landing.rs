@@ -120,7 +120,7 @@ impl Fleet {
     pub(super) fn moved(&mut self, target: &Target, tip: CommitId, rules: Option<Rules>) {
         let Some(lane) = self.lanes.get_mut(target) else { return };
         let Some(intent) = lane.branch.intent.take_if(|intent| intent.new == tip) else { return };
-        lane.branch.tip = tip;
+        let mut before = std::mem::replace(&mut lane.branch.tip, tip);
         self.decision.changes.push(Change::Branch(lane.branch.clone()));
         if let Some(repo) = self.repos.get(&target.repo).filter(|repo| repo.trunk == target.branch) {
             rules
@@ -137,9 +137,13 @@ impl Fleet {
 
         // Children start from the tip, so the order in which their parents complete doesn't matter to them.
         for (task, commit) in intent.landings {
-            commit.into_iter().for_each(|commit| self.note_landing(target, commit, Some(task)));
+            if let Some(commit) = commit {
+                self.note_landing(target, commit, Some(task));
+                self.stir_schedules(target, (std::mem::replace(&mut before, commit), commit), Some(task));
+            }
             self.complete(task, commit);
         }
+        self.stir_schedules(target, (before, tip), None);
         self.wake_parked(target);
     }
 

@@ -7,12 +7,14 @@ use crate::hash::{CommitId, Digest};
 use crate::id::{MemberId, RepoId};
 use crate::task::Task;
 use crate::text::Text;
+use crate::wiki;
 
 impl Fleet {
-    /// One that an attempt of its starts from, or that it was told its last work has landed as.
+    /// One that an attempt of its starts from, that it was told its last work has landed as, or of the wiki while it has a session.
     pub fn may_fetch(&self, node: MemberId, repo: RepoId, commit: CommitId) -> bool {
         let mut checkouts = self.attempts_on(node).filter_map(|attempt| attempt.checkout.as_ref());
         checkouts.any(|it| it.target.repo == repo && it.commit == commit)
+            || repo == wiki::REPO && self.has_attempts(node)
             || self.nodes.get(&node).is_some_and(|node| node.prefetch == Some((repo, commit)))
     }
 

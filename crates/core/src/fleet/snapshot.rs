@@ -1,6 +1,6 @@
 //! Rebuilds a [`Fleet`] from what its decisions saved.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -17,8 +17,10 @@ use crate::past::Past;
 use crate::protocol::Stamp;
 use crate::repo::{Branch, Repo};
 use crate::role::Role;
+use crate::schedule::Schedule;
 use crate::skill::Skill;
 use crate::task::{Status, Task};
+use crate::wiki::Proposal;
 
 /// The saved records, without finished tasks, attempts and deliveries.
 #[derive(Debug, Clone)]
@@ -33,6 +35,8 @@ pub struct Snapshot {
     pub controls: Controls,
     pub roles: Vec<Arc<Role>>,
     pub skills: Vec<Skill>,
+    pub proposals: Vec<Proposal>,
+    pub schedules: Vec<Schedule>,
     pub members: Vec<Member>,
     pub registrations: Vec<Registration>,
     pub invitations: Vec<Invitation>,
@@ -70,6 +74,9 @@ impl Fleet {
             controls: snapshot.controls,
             roles: snapshot.roles.into_iter().map(|role| (role.id.name.clone(), role)).collect(),
             skills: snapshot.skills.into_iter().map(|skill| (skill.card.name.clone(), skill)).collect(),
+            proposals: snapshot.proposals.into_iter().map(|it| (it.id, it)).collect(),
+            schedules: snapshot.schedules.into_iter().map(|it| (it.name.clone(), it)).collect(),
+            preparing: BTreeSet::new(),
             tasks: HashMap::new(),
             graph: Graph::default(),
             actor: Actor::Fleet,

@@ -217,6 +217,9 @@ impl Fleet {
     pub(super) fn add_task(&mut self, mut task: Task, past: &dyn Past) {
         task.target.iter().for_each(|target| self.open_branch(target, None));
         task.session = task.spec.continues.and_then(|earlier| self.recall(earlier, past).ok()?.session);
+        if let Some(creator) = task.creator().and_then(|creator| self.recall(creator, past).ok()) {
+            task.spec.scheduled.clone_from(&creator.spec.scheduled);
+        }
         self.link(task.id, &task.after, &[], past);
         if task.state == TaskState::Todo {
             task.state = self.state_before_session(&task);

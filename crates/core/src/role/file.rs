@@ -30,6 +30,7 @@ const KEYS: &[&str] = &[
     "devices",
     "handoff_at",
     "handoff_after",
+    "memory",
 ];
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -60,6 +61,7 @@ pub struct RoleSettings {
     pub handoff_at: Option<Fullness>,
     #[serde(deserialize_with = "period")]
     pub handoff_after: Option<SignedDuration>,
+    pub memory: Option<bool>,
 }
 
 /// Which engines workers have isn't known here, so only a slip in a built-in one's name is caught.
@@ -130,6 +132,7 @@ impl RoleFile {
             devices: settings.devices,
             handoff_at: settings.handoff_at,
             handoff_after: settings.handoff_after,
+            memory: settings.memory,
             persona,
         }
     }

@@ -36,6 +36,7 @@ use fleet_core::{Fleet, Settings, limits};
 use jiff::Timestamp;
 
 pub use self::board::{draft, goal, plan, question, role};
+pub use self::hub::zone;
 pub use self::requests::{answer, as_request, sketch, verdict};
 use self::{hub::Hub, machine::Machine, store::Store};
 
@@ -163,7 +164,8 @@ impl Sim {
     pub fn commit(&mut self, by: Actor, input: Input) -> Result<Vec<Applied>, Rejection> {
         let decision = self.fleet.decide(input, by, self.now, &self.store)?;
         self.assert_every_move_has_an_event(&decision);
-        let is_commit = !decision.changes.is_empty() || !decision.effects.is_empty();
+        let is_commit =
+            !decision.changes.is_empty() || !decision.effects.is_empty() || !decision.due.is_empty();
         let crash =
             self.crashes.iter().find(|crash| is_commit && crash.after == self.commits).map(|crash| crash.at);
         let reaches = |boundary| crash.is_none_or(|last| boundary <= last);
@@ -178,6 +180,7 @@ impl Sim {
         }
         if reaches(Boundary::EffectsStarted) {
             self.hub.effects.extend(decision.effects);
+            self.hub.due.extend(decision.due);
         }
         if crash.is_some() {
             while crash == Some(Boundary::EffectsStarted) && self.hub.perform().is_some() {}
@@ -261,6 +264,7 @@ impl Sim {
         self.fleet =
             Fleet::restore(self.store.start_term(), self.settings, self.serial, self.now, &self.store);
         self.hub.effects.clear();
+        self.hub.due.clear();
     }
 
     /// Restarts the controller and its bus, and has the machines reconnect.

@@ -11,7 +11,7 @@ use tonic::Status;
 
 use super::bot::{LARGEST_FILE, LONGEST_TEXT};
 use super::{Letter, Topic};
-use crate::wording::{defuse, lead, split, tell, waits_for_person};
+use crate::wording::{defuse, is_told_whole, lead, split, tell, waits_for_person};
 
 /// Up to this many notices are each told in full. Of more, only those that are for the person to act on or read.
 const SMALL_BURST: usize = 3;
@@ -49,7 +49,7 @@ impl Letter {
 pub(super) async fn for_burst(client: &Client, notices: Vec<Notice>) -> Vec<Letter> {
     let (is_small, mut room) = (notices.len() <= SMALL_BURST, CARDS_PER_BURST);
     let (alone, grouped): (Vec<_>, Vec<_>) = notices.into_iter().partition(|notice| {
-        let is_answer = notice.task.as_ref().is_some_and(|task| task.is_request);
+        let is_answer = notice.task.as_ref().is_some_and(|task| task.is_request) || is_told_whole(notice);
         let stands_alone = (is_small || is_answer || waits_for_person(notice)) && room > 0;
         room -= usize::from(stands_alone);
         stands_alone

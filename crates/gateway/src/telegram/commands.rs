@@ -5,7 +5,8 @@ use std::time::Duration;
 use fleet_core::text::headline;
 use fleet_proto::concern::Subject;
 use fleet_proto::{
-    AskRequest, FleetStatus, HoldRequest, NameRequest, SubmitRequest, TaskRequest, TellRequest,
+    AskRequest, BriefingRequest, FleetStatus, HoldRequest, NameRequest, SubmitRequest, TaskRequest,
+    TellRequest,
 };
 use tokio::time::timeout;
 use tonic::Status;
@@ -15,6 +16,7 @@ use super::{Letter, Memory, Telegram, Topic, cards};
 
 pub(super) const COMMANDS: &[(&str, &str)] = &[
     ("status", "what is running, and what needs you"),
+    ("briefing", "the last day: what landed, what waits and what was spent"),
     ("show", "one task, by its name or id"),
     ("cancel", "stop a task, by its name or id, or as a reply"),
     ("pause", "start no more sessions"),
@@ -103,6 +105,9 @@ impl Telegram {
         let task = Some(rest.to_owned()).filter(|task| !task.is_empty()).or(topic.map(|topic| topic.task));
         let answer = match (name, task) {
             ("status", _) => overview(fleet.status(()).await?.get_ref()),
+            ("briefing", _) => {
+                self.client().schedules().get_briefing(BriefingRequest::default()).await?.into_inner().text
+            }
             ("show", Some(task)) => return cards::for_task(self.client(), task).await,
             ("cancel", Some(task)) => {
                 let task = fleet.cancel(TellRequest { task, ..Default::default() }).await?.into_inner();

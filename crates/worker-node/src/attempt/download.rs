@@ -9,6 +9,7 @@ use fleet_core::hash::Digest;
 use fleet_core::name::Name;
 use fleet_core::protocol::{Job, Work};
 use fleet_core::text::Text;
+use fleet_core::wiki;
 use fleet_link::transfer;
 use fleet_proto::ContextRequest;
 
@@ -22,6 +23,11 @@ impl Attempt {
             self.worker.mirrors.provide(checkout.target.repo, checkout.commit).await?;
         }
         let Job::Work(work) = &self.assignment.job else { return Ok(String::new()) };
+        if let Some(commit) = work.wiki
+            && let Err(error) = self.worker.mirrors.provide(wiki::REPO, commit).await
+        {
+            tracing::warn!(%error, "the wiki could not be copied, so a session needs the controller to read it");
+        }
         transfer::persist(Error::is_outage, || self.download_for(work)).await
     }
 

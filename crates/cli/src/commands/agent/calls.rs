@@ -6,15 +6,16 @@ use fleet_core::attempt::Artifact;
 use fleet_core::limits;
 use fleet_link::ticket::Sessions;
 use fleet_link::transfer;
-use fleet_proto::{ContextRequest, PublishRequest, SubtaskRequest, TellRequest};
+use fleet_proto::{ContextRequest, PublishRequest, SubtaskRequest, TellRequest, TimelineRequest};
 use fleet_worker_node::inside::Session;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::commands::list;
+use crate::answer::Answer;
+use crate::caller::Caller;
+use crate::commands::{list, timeline};
 use crate::failure::Failure;
-use crate::operator::Patience;
 use crate::{options, read};
 
 #[derive(clap::Subcommand, Deserialize, JsonSchema)]
@@ -82,6 +83,16 @@ pub(crate) enum Call {
     },
     /// List the unfinished and the newest tasks of your repository
     List {},
+    /// Tell what has landed in your repository, by whom and why
+    Timeline {
+        /// Only the newest this many [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        /// As Markdown, with each task's goal and summary
+        #[arg(long)]
+        #[serde(default)]
+        markdown: bool,
+    },
     /// Hand a separate piece of work to another agent, which starts from the landed code and not from your files
     Subtask {
         /// All that the other agent needs to know
@@ -125,27 +136,6 @@ pub(crate) enum Verdict {
 fn object(text: &str) -> Result<Map<String, Value>, String> {
     serde_json::from_str(text)
         .map_err(|error| format!(r#"write a JSON object like {{"pages": 12}} ({error})"#))
-}
-
-#[derive(Default)]
-pub(super) struct Answer {
-    pub(super) text: String,
-    pub(super) json: Value,
-    pub(super) warning: Option<String>,
-    /// A PNG.
-    pub(super) image: Option<Vec<u8>>,
-    /// Nothing that the agent does after it counts.
-    pub(super) ends_turn: bool,
-}
-
-impl Answer {
-    fn last() -> Self {
-        Self { ends_turn: true, ..Self::default() }
-    }
-
-    pub(super) fn new(text: String, data: &impl Serialize) -> Self {
-        Self { text, json: serde_json::to_value(data).unwrap_or_default(), ..Self::default() }
-    }
 }
 
 impl Call {
@@ -202,6 +192,12 @@ impl Call {
                 let tasks = reach(&session).await?.list(()).await?.into_inner().tasks;
                 Answer::new(list::rows(&tasks), &tasks)
             }
+            Self::Timeline { limit, markdown } => {
+                let request =
+                    TimelineRequest { limit: limit.unwrap_or(timeline::SHOWN), ..Default::default() };
+                let landings = reach(&session).await?.timeline(request).await?.into_inner().landings;
+                Answer::list(timeline::describe(&landings, markdown), &landings, "Nothing has landed.")
+            }
             Self::Subtask { goal, name, role, engine, after, wait } => {
                 let name = name.map(|name| session.mask(&name));
                 subtask(
@@ -245,10 +241,6 @@ pub(super) async fn upload(
     Ok((sessions, stored))
 }
 
-/// Waits out a restart of the controller. A call that changes something is then made only once.
 pub(super) async fn reach(session: &Session) -> Result<Sessions, Failure> {
-    let sessions = session.ticket()?.connect();
-    let ping = || async { sessions.clone().ping(()).await };
-    Patience::default().call(ping).await?;
-    Ok(sessions)
+    Ok(Caller::session()?.reach().await?.sessions(session.ticket()?))
 }

@@ -1,6 +1,5 @@
 //! The MCP server `fleet`, which offers an agent the commands of `fleet agent` as tools.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use fleet_core::attempt::Purpose;
 use fleet_core::name::Name;
 use fleet_worker_node::inside::Session;
@@ -8,11 +7,12 @@ use rmcp::model::{ContentBlock, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::calls::{Answer, Call};
+use super::calls::Call;
 use super::phone::PhoneCall;
+use crate::caller::Caller;
 use crate::failure::Failure;
+use crate::knowledge;
 use crate::mcp::{self, Toolbox, tools_of};
-use crate::output::safe;
 
 pub(super) async fn serve() -> Result<(), Failure> {
     mcp::serve(Tools).await
@@ -26,35 +26,30 @@ impl Toolbox for Tools {
         let mut all = tools_of::<Call>();
         all.retain(|tool| is_offered(&tool.name, session.as_ref().map(Session::purpose).unwrap_or_default()));
         all.extend(session.is_some_and(|it| it.has_phone()).then(tools_of::<PhoneCall>).unwrap_or_default());
+        all.extend(knowledge::tools());
         all
     }
 
     async fn call(&self, call: Value, _: Name) -> Result<Vec<ContentBlock>, Failure> {
-        let answer = match tools_of::<PhoneCall>().iter().any(|tool| call.get(&*tool.name).is_some()) {
-            true => PhoneCall::deserialize(call).map_err(Failure::new)?.make().await?,
-            false => Call::deserialize(call).map_err(Failure::new)?.make().await?,
+        let is_for_phone = tools_of::<PhoneCall>().iter().any(|tool| call.get(&*tool.name).is_some());
+        let answer = match knowledge::is_for(&call) {
+            Some(_) => knowledge::make(call, &Caller::session()?).await?,
+            None if is_for_phone => PhoneCall::deserialize(call).map_err(Failure::new)?.make().await?,
+            None => Call::deserialize(call).map_err(Failure::new)?.make().await?,
         };
-        let image =
-            answer.image.as_ref().map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
-        Ok([ContentBlock::text(describe(answer))].into_iter().chain(image).collect())
+        answer.into_content()
     }
 }
 
 /// It only spares an agent the tools that would be refused.
 fn is_offered(tool: &str, purpose: Purpose) -> bool {
     match tool {
-        "block" | "context" | "list" => true,
+        "block" | "context" | "list" | "timeline" => true,
         "verdict" => purpose == Purpose::Review,
         "plan" => purpose != Purpose::Work,
         "done" | "handoff" => purpose != Purpose::Review,
         _ => purpose == Purpose::Work,
     }
-}
-
-fn describe(Answer { text, warning, ends_turn, .. }: Answer) -> String {
-    let closing =
-        if ends_turn { Some("Noted. End your turn now.") } else { text.is_empty().then_some("Noted.") };
-    safe(&text) + &warning.map(|warning| warning + "\n").unwrap_or_default() + closing.unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::calls::{Answer, reach, upload};
+use super::calls::{reach, upload};
+use crate::answer::Answer;
 use crate::commands::device::LOG_LINES;
 use crate::commands::install;
 use crate::failure::Failure;

@@ -5,7 +5,8 @@ use std::path::Path;
 use fleet_proto::PlanRequest;
 use fleet_worker_node::inside::Session;
 
-use super::calls::{Answer, reach};
+use super::calls::reach;
+use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::output::count;
 use crate::plan::{Plan, PlanFile};

@@ -26,6 +26,10 @@ impl Sessions for Routes {
         reply(self.0.list_for(session(&request)?).await)
     }
 
+    async fn timeline(&self, request: Request<pb::TimelineRequest>) -> Reply<pb::Landings> {
+        reply(self.0.timeline_for(session(&request)?, request.into_inner()).await)
+    }
+
     async fn comment(&self, request: Request<pb::TellRequest>) -> Reply<pb::TaskSummary> {
         reply(self.0.tell_for(session(&request)?, Command::Comment, request.into_inner()).await)
     }

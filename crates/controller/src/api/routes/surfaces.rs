@@ -5,7 +5,7 @@ use fleet_proto::surfaces_server::Surfaces;
 use tonic::{Request, Response};
 
 use super::{Reply, Routes, reply};
-use crate::api::access::operator;
+use crate::api::access::actor;
 use crate::api::streams::{Replies, replies};
 
 #[tonic::async_trait]
@@ -14,7 +14,7 @@ impl Surfaces for Routes {
     type WatchChannelsStream = Replies<pb::ChannelRecords>;
 
     async fn sign_in(&self, request: Request<pb::SignInRequest>) -> Reply<()> {
-        reply(self.0.sign_in(operator(&request)?, request.into_inner()).await)
+        reply(self.0.sign_in(actor(&request)?, request.into_inner()).await)
     }
 
     async fn watch_sign_in(&self, request: Request<pb::Browser>) -> Reply<Self::WatchSignInStream> {
@@ -22,7 +22,7 @@ impl Surfaces for Routes {
     }
 
     async fn sign_out(&self, request: Request<pb::Browser>) -> Reply<()> {
-        reply(self.0.sign_out(operator(&request)?, Some(request.into_inner())).await)
+        reply(self.0.sign_out(actor(&request)?, Some(request.into_inner())).await)
     }
 
     async fn watch_channels(&self, _: Request<()>) -> Reply<Self::WatchChannelsStream> {
@@ -30,7 +30,7 @@ impl Surfaces for Routes {
     }
 
     async fn save_channel(&self, request: Request<pb::ChannelRecord>) -> Reply<()> {
-        reply(self.0.save_channel(operator(&request)?, request.into_inner()).await)
+        reply(self.0.save_channel(actor(&request)?, request.into_inner()).await)
     }
 
     async fn next_notices(&self, request: Request<pb::NoticesRequest>) -> Reply<pb::Notices> {

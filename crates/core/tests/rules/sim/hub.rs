@@ -9,6 +9,10 @@ use fleet_core::input::Input;
 use fleet_core::merge::{CaughtUp, Merge, MergeRequest, Stack, Upstream};
 use fleet_core::repo::Candidate;
 use fleet_core::rules::Rules;
+use fleet_core::schedule::{Prepared, Run, Schedule, Trigger};
+use jiff::tz::TimeZone;
+
+use super::draft;
 
 #[derive(Debug)]
 pub struct Squash {
@@ -19,6 +23,11 @@ pub struct Squash {
 #[derive(Default)]
 pub struct Hub {
     pub effects: VecDeque<Effect>,
+    pub due: VecDeque<Schedule>,
+    /// What every schedule runs, in place of one plain task.
+    pub run: Option<Result<Run, String>>,
+    /// The commits that touch no schedule's paths.
+    pub elsewhere: Vec<CommitId>,
     pub holds_merges: bool,
     pub holds_moves: bool,
     /// What the next merge gives, in place of a new commit.
@@ -49,6 +58,9 @@ impl Hub {
 
     /// Carries out the oldest effect, unless it is held.
     pub fn perform(&mut self) -> Option<Input> {
+        if let Some(schedule) = self.due.pop_front_if(|_| !self.holds_merges) {
+            return Some(Input::Prepared(Box::new(self.prepare(schedule))));
+        }
         let is_held = |effect: &Effect| match effect {
             Effect::Merge { .. } | Effect::CatchUp { .. } | Effect::Fetch { .. } => self.holds_merges,
             Effect::Move { .. } => self.holds_moves,
@@ -83,6 +95,14 @@ impl Hub {
         [self.line_to(squash.onto), vec![commit]].concat()
     }
 
+    fn prepare(&self, schedule: Schedule) -> Prepared {
+        let mut touching =
+            if let Trigger::Landing { unseen, .. } = &schedule.trigger { unseen.clone() } else { Vec::new() };
+        touching.retain(|stretch| !self.elsewhere.contains(&stretch.to));
+        let plain = || Ok(Run::Task(Box::new(draft(schedule.name.as_str(), &[]))));
+        Prepared { zone: zone(), touching, run: self.run.clone().unwrap_or_else(plain), schedule }
+    }
+
     fn stack(&mut self, base: CommitId, requests: Vec<MergeRequest>) -> Stack {
         let mut stack = Stack::on(base);
         for request in requests {
@@ -105,4 +125,9 @@ impl Hub {
         self.catch_ups.insert(commit, (onto, work));
         CaughtUp { commit, conflicts: Vec::new() }
     }
+}
+
+/// Central Europe's. In 2030 its clocks skip 02:00 to 03:00 on 31 March, and repeat that hour on 27 October.
+pub fn zone() -> TimeZone {
+    TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").expect("the rule is well formed")
 }

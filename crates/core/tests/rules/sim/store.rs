@@ -9,8 +9,9 @@ use fleet_core::decision::Change;
 use fleet_core::delivery::Delivery;
 use fleet_core::device::DeviceRecord;
 use fleet_core::hash::Digest;
-use fleet_core::id::{AttemptId, Epoch, MemberId, RepoId, TaskId};
+use fleet_core::id::{AttemptId, Epoch, MemberId, ProposalId, RepoId, TaskId};
 use fleet_core::member::{Invitation, Member, Registration};
+use fleet_core::memory::{Fact, Scope};
 use fleet_core::name::Name;
 use fleet_core::past::Past;
 use fleet_core::path::RepoPath;
@@ -18,11 +19,13 @@ use fleet_core::plan::PlanRecord;
 use fleet_core::rejection::{Kind, Rejection};
 use fleet_core::repo::{Branch, Landed, Repo, Target};
 use fleet_core::role::Role;
+use fleet_core::schedule::Schedule;
 use fleet_core::skill::Skill;
 use fleet_core::task::{Status, Task, Tree};
 use fleet_core::text::Text;
 use fleet_core::thread::{Message, ThreadSize};
 use fleet_core::usage::Expense;
+use fleet_core::wiki::Proposal;
 use fleet_core::{Controls, Snapshot};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -37,6 +40,9 @@ pub struct Store {
     pub expenses: Vec<Expense>,
     /// How many changes it has been given.
     pub writes: usize,
+    pub facts: Vec<Fact>,
+    proposals: BTreeMap<ProposalId, Proposal>,
+    schedules: BTreeMap<Name, Schedule>,
     plans: Vec<PlanRecord>,
     trees: BTreeMap<TaskId, Tree>,
     roles: BTreeMap<Name, Arc<Role>>,
@@ -81,6 +87,12 @@ impl Store {
             Change::Landed(it) => self.landings.push(it),
             Change::Device(it) => _ = self.devices.insert(it.device.name.clone(), it),
             Change::DeviceRemoved(name) => _ = self.devices.remove(&name),
+            Change::Fact(it) => self.facts.push(*it),
+            Change::FactRemoved(id) => self.facts.retain(|fact| fact.id != id),
+            Change::Proposal(it) => _ = self.proposals.insert(it.id, *it),
+            Change::ProposalRemoved(id) => _ = self.proposals.remove(&id),
+            Change::Schedule(it) => _ = self.schedules.insert(it.name.clone(), *it),
+            Change::ScheduleRemoved(name) => _ = self.schedules.remove(&name),
             Change::Delivery(it) => _ = self.deliveries.insert(it.seq, *it),
         }
     }
@@ -135,6 +147,8 @@ impl Store {
             controls: self.controls.clone(),
             roles: reread(self.roles.values()),
             skills: reread(self.skills.values()),
+            proposals: reread(self.proposals.values()),
+            schedules: reread(self.schedules.values()),
             members: reread(self.members.values()),
             registrations: reread(self.registrations.values()),
             invitations: reread(self.invitations.values()),
@@ -178,6 +192,16 @@ impl Past for Store {
         let from_source =
             self.plans.iter().rfind(|plan| source.is_some() && plan.source.as_deref() == source);
         from_source.or_else(|| self.plans.iter().rfind(|plan| plan.digest == digest)).cloned()
+    }
+
+    fn fact(&self, scope: &Scope, name: &str) -> Option<Fact> {
+        let is_meant =
+            |it: &&Fact| it.id.to_string() == name || it.scope == *scope && it.doc.as_deref() == Some(name);
+        self.facts.iter().find(is_meant).cloned()
+    }
+
+    fn facts_from(&self, task: TaskId) -> usize {
+        self.facts.iter().filter(|fact| fact.task == Some(task)).count()
     }
 
     fn thread_size(&self, task: TaskId) -> ThreadSize {

@@ -1,0 +1,153 @@
+//! `fleet wiki sync`
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fleet_core::event::EventKind;
+use fleet_core::wiki::PageName;
+use fleet_link::client::Client;
+use fleet_proto::page_update::Outcome;
+use fleet_proto::{PageUpdate, WatchRequest};
+use notify::{RecursiveMode, Watcher};
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use super::vault::{Vault, is_hidden};
+use crate::failure::{Exit, Failure};
+use crate::output::{count, note, print_as, safe, warn};
+
+/// An editor may save a file in several steps.
+const SETTLE: Duration = Duration::from_millis(300);
+const RETRY: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Only its `.md` files count, and none that is hidden
+    dir: PathBuf,
+    /// Keep running, and sync whenever either side changes
+    #[arg(long)]
+    watch: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    sent: Vec<String>,
+    received: Vec<String>,
+    /// Why each of these files is still out of step.
+    unsettled: BTreeMap<String, String>,
+}
+
+pub(super) async fn run(client: &Client, args: Args, json: bool) -> Result<Exit, Failure> {
+    client.hub().ping(()).await?;
+    let mut vault = Vault::open(&args.dir)?;
+    if args.watch {
+        return watch(client, vault, json).await;
+    }
+    let report = sync(client, &mut vault).await?;
+    tell(&report, json)?;
+    Ok(if report.unsettled.is_empty() { Exit::Success } else { Exit::NeedsPerson })
+}
+
+async fn watch(client: &Client, mut vault: Vault, json: bool) -> Result<Exit, Failure> {
+    let saved = Arc::new(Notify::new());
+    let (signal, root) = (saved.clone(), vault.root().to_owned());
+    let is_news = move |event: notify::Event| {
+        let is_seen = |path: &PathBuf| !is_hidden(path.strip_prefix(&root).unwrap_or(path));
+        event.need_rescan() || !event.kind.is_access() && event.paths.iter().any(is_seen)
+    };
+    let on_event = move |event: notify::Result<_>| {
+        if event.map_or(true, &is_news) {
+            signal.notify_one();
+        }
+    };
+    let mut watcher = notify::recommended_watcher(on_event).map_err(Failure::new)?;
+    watcher.watch(vault.root(), RecursiveMode::Recursive).map_err(Failure::new)?;
+
+    let (mut unsettled, mut is_away) = (None, false);
+    loop {
+        let mut round = async || {
+            let mut events = client.fleet().watch(WatchRequest::default()).await?.into_inner();
+            loop {
+                let report = sync(client, &mut vault).await?;
+                let has_moved = !report.sent.is_empty() || !report.received.is_empty();
+                if unsettled.replace(report.unsettled.clone()).as_ref() != Some(&report.unsettled)
+                    || has_moved
+                {
+                    tell(&report, json)?;
+                }
+                is_away = false;
+                tokio::select! {
+                    () = saved.notified() => {}
+                    changed = wiki_change(&mut events) => changed?,
+                }
+                tokio::time::sleep(SETTLE).await;
+            }
+        };
+        let Err::<!, Failure>(failure) = round().await;
+        if !failure.is_outage() {
+            return Err(failure);
+        }
+        if !std::mem::replace(&mut is_away, true) {
+            warn("the controller has gone away; waiting for it to come back");
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
+
+async fn wiki_change(events: &mut tonic::Streaming<fleet_proto::Event>) -> Result<(), tonic::Status> {
+    while let Some(event) = events.message().await? {
+        if event.kind == EventKind::WikiChanged.to_string() {
+            return Ok(());
+        }
+    }
+    Err(tonic::Status::unavailable("the events have ended"))
+}
+
+/// A page whose base the wiki doesn't know goes round again, as a new one.
+async fn sync(client: &Client, vault: &mut Vault) -> Result<Report, Failure> {
+    let mut report = Report::default();
+    loop {
+        let held = futures_util::stream::iter(vault.survey()?);
+        let updates = client.wiki().sync_pages(held).await?.into_inner().updates;
+        let is_last = !updates.iter().any(|update| matches!(update.outcome, Some(Outcome::Unknown(()))));
+
+        for PageUpdate { page: name, outcome, taken } in updates {
+            let page: PageName = name.parse()?;
+            match outcome.map_or(Ok(false), |outcome| apply(vault, &page, outcome)) {
+                Ok(has_changed) => report.received.extend(has_changed.then(|| name.clone())),
+                Err(trouble) => _ = vault.troubles.insert(page.file(), trouble.message),
+            }
+            report.sent.extend(taken.then_some(name));
+        }
+        vault.save()?;
+        if is_last {
+            return Ok(Report { unsettled: vault.troubles.clone(), ..report });
+        }
+    }
+}
+
+/// Returns whether its file has changed.
+fn apply(vault: &mut Vault, page: &PageName, outcome: Outcome) -> Result<bool, Failure> {
+    match outcome {
+        Outcome::Text(text) => return vault.replace(page, Some(&text)),
+        Outcome::Removed(()) => return vault.replace(page, None),
+        Outcome::Refusal(reason) => return Err(Failure::new(reason)),
+        Outcome::Conflict(text) => vault.show_conflict(page, &text)?,
+        Outcome::Agreed(()) => vault.agree(page),
+        Outcome::Unknown(()) => vault.forget(page),
+    }
+    Ok(false)
+}
+
+fn tell(report: &Report, json: bool) -> Result<(), Failure> {
+    print_as(json, report, |Report { sent, received, .. }| match (sent.len(), received.len()) {
+        (0, 0) => "Nothing has changed.\n".into(),
+        (sent, received) => format!("Sent {}, and received {received}.\n", count(sent, "change")),
+    })?;
+    for (file, trouble) in &report.unsettled {
+        note(safe(&format!("{file} is not in step: {trouble}")));
+    }
+    Ok(())
+}
