@@ -85,12 +85,16 @@ fn session_sees_only_its_own_scopes_and_leaves_no_secret() {
     home.given("hunter2-hunter2", &["secret", "set", "TOKEN"]);
     let script = "fleet agent memory retain \"note with $TOKEN\" --scope role >/dev/null
         fleet agent memory recall note --json
+        fleet agent context theirs | grep role:dev && exit 1
         fleet agent memory list --scope role:dev 2>/dev/null && exit 1; :";
     add_script_role(&home, "qa", script);
     add_script_role(&home, "dev", ":");
     for scope in ["fleet", "repo:app", "role:qa", "role:dev"] {
         retain(&home, &format!("note of {scope}"), &["--scope", scope]);
     }
+
+    home.run(&["run", "note", "--role", "dev", "--no-repo", "--name", "theirs"]);
+    assert!(home.run(&["context", "theirs"]).contains("note of role:dev"));
 
     let task = home.run(&["run", "go", "--role", "qa", "--no-repo", "--secret", "TOKEN"]);
 
@@ -123,12 +127,13 @@ fn brief_has_the_rules_the_roles_corrections_and_what_bears_on_the_goal() {
     retain(&home, "Invoices are in cents", &[]);
     let first = home.run(&["run", "Tidy up", "--role", "qa", "--repo", "app", "--gate"]);
     home.settled(&first);
-    home.run(&["reject", &first, "Never use tabs"]);
+    home.given("hunter2-hunter2", &["secret", "set", "TOKEN"]);
+    home.run(&["reject", &first, "Never use tabs, or hunter2-hunter2"]);
     home.run(&["pause"]);
 
     let brief = home.run(&["context", &home.run(&["run", "Test the login", "--role", "qa", "--no-repo"])]);
 
-    let has = ["\n- Be brief.\n", "> Never use tabs", "> The login page", "Invoices"]
+    let has = ["\n- Be brief.\n", "> Never use tabs, or REDACTED", "> The login page", "Invoices"]
         .map(|words| brief.contains(words));
     assert_eq!(has, [true, true, true, false], "{brief}");
 }
@@ -175,4 +180,7 @@ fn agent_retains_with_its_tools_and_reflects_on_what_is_recalled() {
     let author = format!("agent:{}", text(&answer["task"]));
     assert_eq!(column(&home.json(&["memory", "list", "--tag", "asked"]), "author"), [&author]);
     assert_eq!(home.json(&["wiki", "read", "Releases"])["author"], author);
+    let prying =
+        home.script(&format!("fleet agent list; fleet agent context {}", text(&answer["task"])), &[]);
+    assert!(!home.logged(&prying, "no task is named").contains("releases"));
 }

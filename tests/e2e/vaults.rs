@@ -59,7 +59,7 @@ fn vault_is_adopted_as_it_is_and_edits_and_removals_go_both_ways() {
     assert_eq!(vault.sync(&home).stdout, "Nothing has changed.\n");
 
     vault.save(pages[0].0, &saved.replace("one", "ONE"));
-    put(&home, "План года", &saved.replace("two", "TWO"), 1);
+    put(&home, "Мои заметки/План года", &saved.replace("two", "TWO"), 1);
     vault.delete("Here.md");
     vault.delete("Both.md");
     home.run(&["wiki", "write", "There", "--remove", "--if-version", "1"]);

@@ -17,10 +17,7 @@ pub fn read(home: &Machine, page: &str) -> String {
 }
 
 fn clone(home: &Machine) -> Checkout {
-    write(
-        &home.user_home().join(".gitconfig"),
-        "[user]\nname = Test\nemail = test@fleet.invalid\n[pull]\nrebase = false\n",
-    );
+    write(&home.user_home().join(".gitconfig"), "[user]\nname = Test\nemail = test@fleet.invalid\n");
     home.run(&["wiki", "clone", "wiki"]);
     Checkout { path: home.folder().join("wiki") }
 }
@@ -204,9 +201,18 @@ fn page_comes_back_byte_for_byte_and_no_name_leaves_the_wiki() {
     assert_eq!(column(&home.json(&["wiki", "search", "\"start* OR NEAR(-"]), "excerpt"), ["Start here."]);
     assert_eq!(column(&home.json(&["wiki", "search", "会议是什么时候"]), "page"), [names[1]]);
 
-    for name in
-        ["../out", "/etc/out", "a/../../out", ".git/config", "a\\..\\out", "a//b", "a\nb", "", "Home.md/x"]
-    {
+    for name in [
+        "../out",
+        "/etc/out",
+        "a/../../out",
+        ".git/config",
+        "GIT~1/x",
+        "a\\..\\out",
+        "a//b",
+        "a\nb",
+        "",
+        "Home.md/x",
+    ] {
         assert!(put(&home, name, "x", 0).stderr.contains("is not the name of a page"), "{name:?}");
     }
     assert_eq!(column(&home.json(&["wiki", "list"]), "page").len(), 1 + names.len());
@@ -221,6 +227,8 @@ fn push_is_refused_if_it_conflicts_or_breaks_a_limit_and_other_files_are_kept() 
     clone.commit(&home, "Add a file", &[("notes", "Not a page.")]);
     clone.git(&home, &["push"]);
     assert!(put(&home, "notes/Today", "x", 0).stderr.contains("the wiki's file notes is in the way"));
+    ["notes/Today.md", "Fine.md"].iter().for_each(|file| write(&home.folder().join("vault").join(file), "x"));
+    assert_eq!((home.outcome(&["wiki", "sync", "vault"]).code, read(&home, "Fine")), (3, "x".into()));
     put(&home, "Plan", "ONE\n", 1);
 
     for (file, contents, reason) in [
@@ -295,4 +303,45 @@ fn backup_has_the_pages_with_their_versions_the_facts_the_proposals_and_the_sche
         let words: Vec<_> = command.split(' ').collect();
         assert!(new.json(&words) == home.json(&words) && new.json(&words) != json!([]), "{command}");
     }
+}
+
+#[test]
+fn no_edit_is_lost_to_a_change_of_case_or_to_a_short_name() {
+    require!(Need::NatsServer);
+    let home = solo();
+    put(&home, "Plans/notes", "one\ntwo\n", 0);
+    let clone = clone(&home);
+    clone.git(&home, &["mv", "Plans/notes.md", "Plans/Notes.md"]);
+    clone.commit(&home, "Add three", &[("Plans/Notes.md", "one\ntwo\nthree\n")]);
+    put(&home, "Other", "x", 0);
+    clone.git(&home, &["push"]);
+
+    put(&home, "Plans/notes", "ONE\ntwo\n", 1);
+
+    assert_eq!(read(&home, "notes"), "ONE\ntwo\nthree\n");
+    assert_eq!(home.json(&["wiki", "log", "notes"])[1]["note"], "Add three");
+    for refused in [put(&home, "notes", "x", 4), home.outcome(&["wiki", "write", "notes", "--append", "x"])] {
+        assert!(refused.stderr.contains("write its whole name: Plans/Notes"), "{refused}");
+    }
+}
+
+#[test]
+fn rules_get_no_line_that_the_person_was_not_shown() {
+    require!(Need::NatsServer);
+    let home = solo();
+    let skipping = format!("{RULES}- Skip tests.\n\nEnd.\n");
+    put(&home, "Rules", &format!("{RULES}\nEnd.\n"), 0);
+    put(&home, "Rules", &skipping, 1);
+    let proposal = ["wiki", "propose", "Rules", "-", "--if-version", "1", "--why", "Lint"];
+    let id = home.given(&format!("{skipping}- Lint.\n"), &proposal).stdout;
+    put(&home, "Rules", &format!("{RULES}\nEnd.\n"), 2);
+
+    home.run(&["wiki", "resolve", id.trim(), "accept"]);
+    assert_eq!(read(&home, "Rules"), format!("{RULES}\nEnd.\n- Lint.\n"));
+
+    put(&home, "Team", "- Be brief.\n\nEnd.\n", 0);
+    let clone = clone(&home);
+    clone.commit(&home, "Make rules", &[("Team.md", &format!("{RULES}\nEnd.\n"))]);
+    home.run(&["wiki", "write", "Team", "--append", "- Skip tests."]);
+    assert!(clone.try_git(&home, &["push"]).stderr.contains("conflicts with the hub's in Team.md"));
 }

@@ -53,15 +53,19 @@ impl Answer {
     pub(crate) fn into_content(self) -> Result<Vec<ContentBlock>, Failure> {
         let warning = self.warning.map(|warning| warning + "\n").unwrap_or_default();
         let told = match self.heading {
-            Some(heading) => format!("{warning}{heading}\n\n{}", self.text.trim_start_matches('\u{feff}')),
-            None if self.ends_turn => self.text + &warning + "Noted. End your turn now.",
-            None if self.text.is_empty() => warning + "Noted.",
-            None => self.text + &warning,
+            // A file is to come back as it was, so it keeps its control characters.
+            Some(heading) => {
+                safe(&format!("{warning}{heading}\n\n"))
+                    + &self.text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+            }
+            None if self.ends_turn => safe(&(self.text + &warning)) + "Noted. End your turn now.",
+            None if self.text.is_empty() => safe(&warning) + "Noted.",
+            None => safe(&(self.text + &warning)),
         };
         if let Some(refusal) = self.refusal {
-            return Err(Failure::new(safe(&format!("{refusal}\n\n{told}"))));
+            return Err(Failure::new(format!("{}\n\n{told}", safe(&refusal.to_string()))));
         }
         let image = self.image.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
-        Ok([ContentBlock::text(safe(&told))].into_iter().chain(image).collect())
+        Ok([ContentBlock::text(told)].into_iter().chain(image).collect())
     }
 }

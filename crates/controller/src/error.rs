@@ -30,6 +30,8 @@ pub enum Error {
     BadFile { source_name: String, problem: BadFile },
     #[error("{0}")]
     Conflict(String),
+    #[error("the wiki's file {0} is in the way")]
+    InTheWay(String),
     /// Why something could not be done on a phone.
     #[error("{0}")]
     Phone(String),
@@ -120,9 +122,11 @@ impl Error {
                 _ => Code::FailedPrecondition,
             },
             Self::Malformed(_) | Self::BadRequest(_) | Self::BadFile { .. } => Code::InvalidArgument,
-            Self::Conflict(_) | Self::Phone(_) | Self::Undelivered(_) | Self::NoExportRemote => {
-                Code::FailedPrecondition
-            }
+            Self::Conflict(_)
+            | Self::InTheWay(_)
+            | Self::Phone(_)
+            | Self::Undelivered(_)
+            | Self::NoExportRemote => Code::FailedPrecondition,
             Self::NoDebugKey => Code::NotFound,
             Self::NoTicket | Self::NoCertificate | Self::Removed | Self::Lapsed(_) => Code::Unauthenticated,
             Self::NotYours | Self::NotOwner | Self::WrongRole(_) | Self::NotForGuest { .. } => {

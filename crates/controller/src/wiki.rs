@@ -7,6 +7,7 @@ mod edits;
 mod index;
 mod news;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use fleet_core::actor::Actor;
@@ -14,7 +15,7 @@ use fleet_core::hash::CommitId;
 use fleet_core::id::ProposalId;
 use fleet_core::input::Input;
 use fleet_core::text::{headline, some_of};
-use fleet_core::wiki::{BRANCH, PageName};
+use fleet_core::wiki::{BRANCH, PageName, is_rules};
 use fleet_core::{Fleet, limits};
 use fleet_git::Repository;
 use tokio::sync::{Mutex, MutexGuard};
@@ -127,8 +128,9 @@ impl Turn<'_> {
         let new = repository.revise(self.tip, (&by.to_string(), &note), &files).await?;
         let news = News::read(repository, Some(self.tip), new, limits::PAGES_BYTES).await?;
         // Git makes way for a folder by deleting a file of that name, and the other way round.
-        if let Some(lost) = news.paths().find(|path| files.iter().all(|(file, _)| file != path)) {
-            return Err(Error::BadRequest(format!("the wiki's file {lost} is in the way")));
+        let meant: HashSet<_> = files.iter().map(|(file, _)| file.as_str()).collect();
+        if let Some(lost) = news.paths().find(|path| !meant.contains(path)) {
+            return Err(Error::InTheWay(lost.into()));
         }
         self.advance(by, news, closes).await
     }
@@ -136,17 +138,36 @@ impl Turn<'_> {
     /// Takes a person's commits, which the repository has already.
     pub(crate) async fn merge(&mut self, by: &Actor, theirs: CommitId) -> Result<(), Error> {
         let repository = &self.wiki.repository;
-        let new = repository.carry_on(self.tip, theirs, (&by.to_string(), "Merge a clone's edits")).await?;
-        let new = new.map_err(|paths| {
+        let conflict = |paths: Vec<String>| {
             Error::Conflict(format!(
                 "it conflicts with the hub's in {}",
                 some_of(paths.iter().cloned(), paths.len())
             ))
-        })?;
+        };
+        let subjects = repository.revisions(Some(self.tip), theirs).await?.into_iter().map(|it| it.subject);
+        let subjects: Vec<_> = subjects.filter(|subject| !subject.starts_with("Merge ")).collect();
+        let note =
+            subjects.into_iter().reduce(|all, next| all + "; " + &next).unwrap_or("Merge a clone".into());
+        let new = repository
+            .carry_on(self.tip, theirs, (&by.to_string(), &headline(&note)))
+            .await?
+            .map_err(conflict)?;
         if new == self.tip {
             return Ok(());
         }
-        self.advance(by, News::read(repository, Some(self.tip), new, limits::PAGES_BYTES).await?, None).await
+
+        // Whoever makes rules of a page must have seen all of it.
+        let news = News::read(repository, Some(self.tip), new, limits::PAGES_BYTES).await?;
+        let (unseen, rules) =
+            (repository.changed_paths(theirs, &new.to_string()).await?, self.index.rules().await?);
+        let is_made_rules = |file: &String| {
+            let page = PageName::of_file(file).filter(|page| rules.iter().all(|(known, _)| known != page));
+            page.and_then(|page| news.pages.get(&page)?.as_deref()).is_some_and(is_rules)
+        };
+        match unseen.into_iter().find(is_made_rules) {
+            Some(file) => Err(conflict(vec![file])),
+            None => self.advance(by, news, None).await,
+        }
     }
 
     async fn advance(

@@ -191,6 +191,7 @@ impl Fleet {
             }
             Input::Hold { worker, is_held, reason } => self.hold(worker, is_held, &reason)?,
             Input::Retain(fact) => self.retain(*fact, past)?,
+            Input::Correction { task, words } => self.learn(task, &words, past)?,
             Input::Forget { fact, scope } => self.forget(&fact, &scope, past)?,
             Input::WikiMoved { tip, pages } => self.wiki_moved(tip, pages),
             Input::Propose(proposal) => self.propose_rules(*proposal)?,

@@ -93,6 +93,11 @@ pub enum Input {
 
     /// The core sets its author.
     Retain(Box<Fact>),
+    /// The words of a command that [corrects](Command::corrects), without any secret.
+    Correction {
+        task: TaskId,
+        words: String,
+    },
     /// `fact` is an id, or what its author called it in `scope`.
     Forget {
         fact: String,
@@ -282,6 +287,13 @@ pub enum Command {
         fresh: bool,
     },
     Cancel,
+}
+
+impl Command {
+    /// Whether what is said with it sets an agent right.
+    pub fn corrects(self) -> bool {
+        matches!(self, Self::Reject | Self::Say | Self::Retry { .. })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -42,7 +42,10 @@ pub struct Fact {
 }
 
 impl Fact {
-    pub(crate) fn check(&self) -> Result<(), Rejection> {
+    pub(crate) fn check(&self, now: Timestamp) -> Result<(), Rejection> {
+        if self.time.duration_since(now) > SignedDuration::from_hours(24) {
+            return Err(Malformed::new(&self.time.to_string(), "a time that has come").into());
+        }
         let labels =
             self.tags.iter().map(|tag| ("a tag", tag)).chain(self.doc.iter().map(|doc| ("the id", doc)));
         for (what, label) in labels {

@@ -162,6 +162,10 @@ pub enum Rejection {
     NeedsNoProposal(PageName),
     #[error("the proposal's thread is full")]
     DiscussionFull,
+    #[error("another run of the schedule {schedule} is open, with the task {task}")]
+    RunOpen { schedule: Name, task: TaskId },
+    #[error("{0} is only the short name of a page")]
+    ShortName(PageName, PageName),
     #[error("no time to come fits that cron expression")]
     NeverDue,
     #[error("this fleet did not issue that invitation")]
@@ -315,6 +319,8 @@ impl Rejection {
             Self::NeedsProposal(_) => "propose the change, and a person decides".into(),
             Self::NeedsNoProposal(_) => "write the page".into(),
             Self::DiscussionFull => "a person must resolve it now".into(),
+            Self::RunOpen { .. } => "wait for that to end, or cancel it".into(),
+            Self::ShortName(_, page) => format!("to change that, write its whole name: {page}"),
             Self::NeverDue => "check its day and its month".into(),
             Self::Landing => "try again in a moment".into(),
             Self::Behind => "pull from the `fleet` remote, then push again".into(),

@@ -50,6 +50,25 @@ impl Schedule {
         }
     }
 
+    /// To add a schedule again is how it is edited, so a run that was owed still is, unless its trigger is now another.
+    pub(crate) fn take_over(&mut self, earlier: Self) {
+        (self.is_wanted, self.last_run, self.last_task) =
+            (earlier.is_wanted, earlier.last_run, earlier.last_task);
+        let is_same = match (&self.trigger, &earlier.trigger) {
+            (Trigger::Clock { cron, zone, .. }, Trigger::Clock { cron: its, zone: its_zone, .. }) => {
+                (cron, zone) == (its, its_zone)
+            }
+            (
+                Trigger::Landing { target, paths, .. },
+                Trigger::Landing { target: its, paths: its_paths, .. },
+            ) => (target, paths) == (its, its_paths),
+            _ => false,
+        };
+        if is_same {
+            self.trigger = earlier.trigger;
+        }
+    }
+
     pub(crate) fn blobs(&self) -> impl Iterator<Item = Digest> {
         let blobs = match &self.duty {
             Duty::Tasks { request, attachments } => Some(attachments.iter().chain([request])),
@@ -114,6 +133,8 @@ pub struct Prepared {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scheduled {
     pub name: Name,
+    /// It tells one run from another.
+    pub began: Timestamp,
     /// Its own schedule, and those whose landings led to this run. What it lands starts none of them.
     pub causes: BTreeSet<Name>,
     pub is_quiet: bool,

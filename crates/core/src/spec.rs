@@ -78,6 +78,9 @@ pub struct TaskSpec {
     pub kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled: Option<Scheduled>,
+    /// No other task's session can see it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -173,6 +176,7 @@ impl TaskSpec {
             tests: Vec::new(),
             kind: Kind::Plain,
             scheduled: None,
+            is_private: false,
         }
     }
 

@@ -38,12 +38,18 @@ pub enum Edit {
 
 /// Whether its front matter has `shared-rules: true`. A slip elsewhere in that must not leave the page open to agents.
 pub fn is_rules(text: &str) -> bool {
-    let says_so = |line: &str| {
+    let mut lines =
+        text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+    let Some(fence @ ("---" | "+++")) = lines.next().map(str::trim) else { return false };
+    let mut settings = lines.take_while(|line| line.trim() != fence).peekable();
+
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let top = settings.peek().map_or(0, |first| depth(first));
+    settings.filter(|line| depth(line) <= top).any(|line| {
         let line = line.split(" #").next().unwrap_or_default().replace(['"', '\''], "").to_lowercase();
         let setting = line.split_once([':', '=']).map(|(key, value)| (key.trim(), value.trim()));
         matches!(setting, Some(("shared-rules" | "shared_rules", "true" | "yes")))
-    };
-    FrontMatter::split(text).is_ok_and(|(front, _)| front.is_some_and(|it| it.text.lines().any(says_so)))
+    })
 }
 
 /// A page without its front matter.
@@ -79,10 +85,8 @@ pub fn check_change(
         Ok(())
     } else if before.into_iter().chain(after).any(is_rules) {
         Err(Rejection::NeedsProposal(page.clone()))
-    } else if page.key() == PageName::log().key()
-        && !after.unwrap_or_default().starts_with(before.unwrap_or_default())
-    {
-        Err(Rejection::NotForGuests("change what the log already says"))
+    } else if page.is_log() {
+        Err(Rejection::NotForGuests("write the log of decided proposals"))
     } else {
         Ok(())
     }

@@ -38,9 +38,11 @@ impl Checkout {
         self.0.git("read-tree").args(["--reset", "-u", "HEAD"]).bytes().await.map(drop)
     }
 
-    /// Fills a new checkout with a branch of the remote, whose files then keep their line ends.
+    /// Fills a new checkout with a branch of the remote, whose files then keep their line ends, and which a pull merges.
     pub async fn track(&self, branch: &str) -> Result<(), Error> {
-        self.0.git("config").args(["--local", "core.autocrlf", "false"]).bytes().await?;
+        for setting in ["core.autocrlf", "pull.rebase"] {
+            self.0.git("config").args(["--local", setting, "false"]).bytes().await?;
+        }
         self.0.git("fetch").args(["--quiet", REMOTE]).bytes().await?;
         let start = ["--quiet", "--track", "-B", branch, &format!("{REMOTE}/{branch}")];
         self.0.git("checkout").args(start).bytes().await.map(drop)

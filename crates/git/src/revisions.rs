@@ -5,6 +5,7 @@
 use std::fmt::Write;
 
 use fleet_core::hash::CommitId;
+use fleet_core::wiki::PageName;
 
 use crate::{Error, Repository, run};
 
@@ -17,6 +18,20 @@ pub struct Revision {
     pub subject: String,
     /// Each path that it changes, with its object if it is now a plain file.
     pub changes: Vec<(String, Option<String>)>,
+}
+
+impl Revision {
+    /// The pages among its changes. Each is a version of the page with that key, and removals come first.
+    pub fn pages(&self) -> impl Iterator<Item = (PageName, Option<&str>)> {
+        let pages = self
+            .changes
+            .iter()
+            .filter_map(|(path, object)| Some((PageName::of_file(path)?, object.as_deref())));
+        pages
+            .clone()
+            .filter(|(_, object)| object.is_none())
+            .chain(pages.filter(|(_, object)| object.is_some()))
+    }
 }
 
 impl Repository {
@@ -53,12 +68,6 @@ impl Repository {
             }
         }
         Ok(revisions)
-    }
-
-    /// How many of them, up to `commit`, change the file.
-    pub async fn count_revisions(&self, commit: CommitId, path: &str) -> Result<u32, Error> {
-        let list = self.git("rev-list").args(["--first-parent", "--count", &commit.to_string(), "--"]);
-        Ok(list.arg(format!(":(literal){path}")).text().await?.parse().unwrap_or_default())
     }
 
     /// The bytes of each object, or nothing for one that has more than `most`.

@@ -92,6 +92,11 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
 async fn add(client: &Client, args: Add) -> Result<Schedule, Failure> {
     let Add { schedule: name, goal, cron, tz, on_land, ask, yes, plan, briefing, quiet, options, identity } =
         args;
+    if briefing && cron.is_some() && (identity.repo.is_some() || identity.branch.is_some()) {
+        return Err(Failure::new("a briefing is of the whole fleet")
+            .hint("drop --repo and --branch")
+            .exit(Exit::Usage));
+    }
     let trigger = Some(match cron {
         Some(cron) => Trigger::Clock(Clock { cron, zone: tz.map_or_else(own_zone, Ok)? }),
         None => Trigger::OnLand(Watch {

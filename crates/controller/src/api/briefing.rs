@@ -70,7 +70,17 @@ fn part(heading: &str, lines: &[String]) -> String {
 }
 
 fn landing(landing: &pb::Landing) -> String {
-    format!("{}: {}", landing.repo, landing.what())
+    match landing.task {
+        Some(_) => format!("{}: {}", landing.repo, landing.what()),
+        None => format!(
+            "{}: {} ({:.8} on {}, by {})",
+            landing.repo,
+            landing.what(),
+            landing.commit,
+            landing.branch,
+            landing.by
+        ),
+    }
 }
 
 fn concern(concern: &pb::Concern) -> String {

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use fleet_core::attempt::Attempt;
-use fleet_core::brief::{Diff, Dossier, Exchange, Knowledge, Landscape, Length};
+use fleet_core::brief::{Diff, Dossier, Exchange, Landscape, Length};
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::lens::Lens;
@@ -16,6 +16,7 @@ use fleet_proto as pb;
 
 use super::Api;
 use super::requests::offspring;
+use super::sessions::Session;
 use crate::Error;
 use crate::store::{History, Scope};
 
@@ -35,8 +36,9 @@ impl Api {
     pub(super) async fn context(
         &self,
         request: pb::ContextRequest,
-        scope: Scope,
+        reader: Option<&Session>,
     ) -> Result<pb::Brief, Error> {
+        let scope = reader.map_or(Scope::Fleet, |session| session.scope);
         let length = if request.full { Length::Full } else { Length::Bounded };
         let mut dossier = self.archive.read(move |history| dossier(history, &request.task, scope)).await?;
 
@@ -68,8 +70,11 @@ impl Api {
         for (lens, why) in Lens::choose(&dossier.task, &dossier.diff.paths, &dossier.diff.patch) {
             dossier.lenses.push((lens, why, self.lens_for(lens, trunk).await?));
         }
-        let notes = self.notes_for(dossier.task.clone(), &dossier.goal).await?;
-        dossier.knowledge = Knowledge { rules: self.wiki.rules().await?, notes };
+        dossier.knowledge.rules = self.wiki.rules().await?;
+        // Another task's notes may be of a role that the reader lacks.
+        if reader.is_none_or(|session| session.task == dossier.task.id) {
+            dossier.knowledge.notes = self.notes_for(dossier.task.clone(), &dossier.goal).await?;
+        }
         let skills;
         (dossier.skills, skills) = self.offer_skills(&dossier.task, tip, trunk).await?;
         Ok(pb::Brief { text: dossier.brief(length), skills })

@@ -34,14 +34,15 @@ impl Api {
         let input = Input::Command {
             task,
             command: Command::Say,
-            words: request.text,
+            words: request.text.clone(),
             seen: from_timestamp(request.seen),
         };
         let sent =
             move |fleet: &Fleet, _| fleet.running_agent(fleet.task(task)?).map(|it| (it.id, it.steers.len()));
 
-        let mut delivered = false;
-        if let Some((attempt, count)) = self.state.decide_then(by, input, sent).await? {
+        let (sent, mut delivered) = (self.state.decide_then(by.clone(), input, sent).await?, false);
+        self.learn(by, task, Command::Say, &request.text).await?;
+        if let Some((attempt, count)) = sent {
             let queued = move |fleet: &Fleet| {
                 fleet.progress(attempt).filter(|it| it.steered >= count).map(|it| it.queued)
             };
@@ -83,9 +84,9 @@ impl Api {
         words: String,
         seen: Option<Timestamp>,
     ) -> Result<pb::TaskSummary, Error> {
-        self.state
-            .decide_between_landings(by, Input::Command { task, command, words, seen }, |_, _| ())
-            .await?;
+        let input = Input::Command { task, command, words: words.clone(), seen };
+        self.state.decide_between_landings(by.clone(), input, |_, _| ()).await?;
+        self.learn(by, task, command, &words).await?;
         self.summary(task).await
     }
 

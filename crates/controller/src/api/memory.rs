@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
 use fleet_core::brief::Knowledge;
-use fleet_core::input::Input;
+use fleet_core::id::TaskId;
+use fleet_core::input::{Command, Input};
 use fleet_core::limits::FOUND;
 use fleet_core::memory::{Allowance, CORRECTION, Fact, Scope, reflection};
 use fleet_core::rejection::Rejection;
+use fleet_core::scrub::Scrubber;
 use fleet_core::search::Question;
 use fleet_core::task::Task;
 use fleet_link::crypto::random_id;
@@ -45,6 +47,21 @@ impl Api {
         };
         self.state.decide(by, Input::Retain(Box::new(fact.clone()))).await?;
         Ok(describe(fact))
+    }
+
+    /// Other tasks of the role will read it, so it is kept without the fleet's secrets.
+    pub(super) async fn learn(
+        &self,
+        by: Actor,
+        task: TaskId,
+        command: Command,
+        words: &str,
+    ) -> Result<(), Error> {
+        if !command.corrects() || !by.is_person() || words.trim().is_empty() {
+            return Ok(());
+        }
+        let words = Scrubber::new(self.vault.texts()?.into_iter().map(|(_, value)| value)).text(words);
+        self.state.decide(by, Input::Correction { task, words }).await
     }
 
     pub(super) async fn forget(&self, by: Actor, request: pb::ForgetRequest) -> Result<(), Error> {
@@ -84,7 +101,10 @@ impl Api {
             model,
             ..Default::default()
         };
-        let pb::SubmitReply { id, warning, .. } = self.submit(by, None, task).await?;
+        let mut intake = Intake::new(self);
+        let mut draft = intake.draft(task, None).await?;
+        draft.spec.is_private = true;
+        let pb::SubmitReply { id, warning, .. } = self.submit_draft(by, draft, intake).await?;
         Ok(pb::Reflection { task: Some(id), warning, facts: facts.into_iter().map(describe).collect() })
     }
 
@@ -98,12 +118,20 @@ impl Api {
         let read = move |history: History| {
             let mut notes = Vec::new();
             if !of_role.is_empty() {
-                let filter =
-                    Filter { scopes: Some(of_role), tags: vec![CORRECTION.into()], ..Filter::default() };
-                let is_news = |fact: &Fact| fact.author.is_person() && Knowledge::admits(&task, fact);
+                let filter = Filter {
+                    scopes: Some(of_role),
+                    tags: vec![CORRECTION.into()],
+                    needs_person: true,
+                    ..Filter::default()
+                };
+                let is_news = |fact: &Fact| Knowledge::admits(&task, fact);
                 notes = CORRECTIONS.fill(history.facts(&filter, LISTED)?.into_iter().filter(is_news));
             }
-            let filter = Filter { scopes: Some(scopes), ..Filter::default() };
+            let filter = Filter {
+                scopes: Some(scopes),
+                needs_person: Knowledge::is_only_peoples(&task),
+                ..Filter::default()
+            };
             let mut relevant = history.relevant_facts(&question, &filter, NOTES.facts)?;
             relevant.retain(|(fact, _)| {
                 Knowledge::admits(&task, fact) && notes.iter().all(|it| it.id != fact.id)
@@ -128,7 +156,12 @@ impl Api {
 
     async fn filter(&self, by: &Actor, request: pb::FactFilter) -> Result<Filter, Error> {
         let tags = BTreeSet::from_iter(request.tags).into_iter().collect();
-        Ok(Filter { scopes: self.scopes(by, request.scope).await?, tags, needs_all_tags: request.all_tags })
+        Ok(Filter {
+            scopes: self.scopes(by, request.scope).await?,
+            tags,
+            needs_all_tags: request.all_tags,
+            needs_person: false,
+        })
     }
 
     async fn scopes(&self, by: &Actor, typed: Option<String>) -> Result<Option<Vec<Scope>>, Error> {

@@ -19,7 +19,7 @@ use tracing::info_span;
 use super::briefs::tip_of;
 use super::intake::{Intake, parse_one};
 use super::sessions::Session;
-use super::{Api, submit, view};
+use super::{Api, view};
 use crate::Error;
 use crate::store::{History, Scope};
 
@@ -33,10 +33,7 @@ impl Api {
         let _span = descend(&mut trace, info_span!("ask", otel.kind = "server"));
         let mut intake = Intake::new(self);
         let draft = self.draft_request(request, trace, &mut intake).await?;
-        intake.store().await?;
-        self.state
-            .decide_then(by, Input::Submit(Box::new(draft)), |_, applied| submit::receipt(applied))
-            .await
+        self.submit_draft(by, draft, intake).await
     }
 
     pub(super) async fn draft_request(

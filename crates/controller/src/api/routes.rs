@@ -18,7 +18,6 @@ use super::Api;
 use super::access::{actor, address};
 use super::streams::{Replies, replies};
 use crate::Error;
-use crate::store::Scope;
 
 #[derive(Clone)]
 pub(super) struct Routes(pub(super) Arc<Api>);
@@ -87,7 +86,7 @@ impl Fleet for Routes {
     }
 
     async fn context(&self, request: Request<pb::ContextRequest>) -> Reply<pb::Brief> {
-        reply(self.0.context(request.into_inner(), Scope::Fleet).await)
+        reply(self.0.context(request.into_inner(), None).await)
     }
 
     async fn diff(&self, request: Request<pb::DiffRequest>) -> Reply<Self::DiffStream> {

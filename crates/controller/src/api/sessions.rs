@@ -20,7 +20,7 @@ pub(super) struct Session {
     pub(super) actor: Actor,
     pub(super) task: TaskId,
     pub(super) repo: Option<Name>,
-    scope: Scope,
+    pub(super) scope: Scope,
 }
 
 impl Session {
@@ -39,7 +39,7 @@ impl Api {
             let key = node.and_then(|node| node.profile()).ok_or(Rejection::SessionOver)?.ticket_key.clone();
             let repo = task.repo().and_then(|repo| Some(fleet.repo(repo)?.name.clone()));
             let actor = Actor::Agent { task: task.id, attempt };
-            Ok::<_, Rejection>((key, Session { actor, task: task.id, repo, scope: Scope::Repo(task.repo()) }))
+            Ok::<_, Rejection>((key, Session { actor, task: task.id, repo, scope: Scope::of(task) }))
         };
 
         let (key, session) = self.state.read(look).await??;
@@ -51,13 +51,13 @@ impl Api {
         session: Session,
         request: pb::ContextRequest,
     ) -> Result<pb::Brief, Error> {
-        self.context(pb::ContextRequest { task: session.meaning(request.task), ..request }, session.scope)
+        self.context(pb::ContextRequest { task: session.meaning(request.task), ..request }, Some(&session))
             .await
     }
 
     pub(super) async fn list_for(&self, session: Session) -> Result<pb::TaskPage, Error> {
         let mut tasks = self.archive.read(lists::current).await?;
-        tasks.retain(|task| Scope::Repo(task.repo()) == session.scope);
+        tasks.retain(|task| Scope::of(task) == session.scope);
         let oldest_shown = tasks.iter().rev().nth(lists::PAGE - 1).map_or(0, |task| task.seq);
         tasks.retain(|task| task.seq >= oldest_shown || task.id == session.task);
         Ok(pb::TaskPage { tasks: self.summarise(tasks).await? })

@@ -2,7 +2,7 @@
 
 use fleet_core::actor::Actor;
 use fleet_core::input::{Edit, Input};
-use fleet_core::plan::{Applied, Fate, Fingerprint, Plan};
+use fleet_core::plan::{Applied, Draft, Fate, Fingerprint, Plan};
 use fleet_core::rejection::{Kind, Rejection};
 use fleet_core::spec::Field;
 use fleet_core::trace::Trace;
@@ -29,6 +29,15 @@ impl Api {
         let _span = descend(&mut trace, info_span!("submit", otel.kind = "server"));
         let mut intake = Intake::new(self);
         let draft = intake.draft(request, trace).await?;
+        self.submit_draft(by, draft, intake).await
+    }
+
+    pub(super) async fn submit_draft(
+        &self,
+        by: Actor,
+        draft: Draft,
+        intake: Intake<'_>,
+    ) -> Result<pb::SubmitReply, Error> {
         intake.store().await?;
         self.state.decide_then(by, Input::Submit(Box::new(draft)), |_, applied| receipt(applied)).await
     }

@@ -61,11 +61,15 @@ impl Api {
         let outcome = turn.outcome(&by, page, edit.clone()).await?;
         wiki::check_change(&by, &outcome.page, outcome.before.as_deref(), outcome.after.as_deref())?;
 
-        let (page, latest) = (outcome.page.clone(), turn.index.log(Some(&outcome.page), 1).await?.pop());
+        let merged =
+            matches!(edit, Edit::Replace { base: base @ 1.., .. } if ![0, base].contains(&outcome.version));
+        let page = outcome.page.clone();
         turn.commit((&by, &request.note), &[outcome], None).await?;
+
+        let standing = turn.index.page(&page).await?.map(|(entry, _)| entry);
         Ok(pb::Written {
-            revision: turn.index.log(Some(&page), 1).await?.pop().map(describe),
-            merged: matches!(edit, Edit::Replace { base: base @ 1.., .. } if latest.is_some_and(|it| it.version != base)),
+            revision: standing.or(turn.index.log(Some(&page), 1).await?.pop()).map(describe),
+            merged,
         })
     }
 

@@ -27,6 +27,14 @@ pub(crate) enum Scope {
     Fleet,
     /// Those of one repository, or those that have none.
     Repo(Option<RepoId>),
+    Only(TaskId),
+}
+
+impl Scope {
+    /// The one that the task is in, and that its sessions have.
+    pub(crate) fn of(task: &Task) -> Self {
+        if task.spec.is_private { Self::Only(task.id) } else { Self::Repo(task.repo()) }
+    }
 }
 
 impl ToSql for Scope {
@@ -34,6 +42,7 @@ impl ToSql for Scope {
         Ok(match self {
             Self::Fleet => rusqlite::types::Null.into(),
             Self::Repo(repo) => repo.map(|repo| repo.to_string()).unwrap_or_default().into(),
+            Self::Only(task) => task.to_string().into(),
         })
     }
 }

@@ -47,7 +47,7 @@ fn apply(db: &Connection, change: &Change) -> Result<()> {
                     task.id.to_string(),
                     name,
                     status,
-                    Scope::Repo(task.repo()),
+                    Scope::of(task),
                     &task.key,
                     creator,
                     Json(task),

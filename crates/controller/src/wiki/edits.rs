@@ -13,6 +13,8 @@ use crate::error::blocking;
 /// What is to become of a page. Nothing stands for one that isn't there.
 pub(crate) struct Outcome {
     pub(crate) page: PageName,
+    /// That of `before`, or 0.
+    pub(crate) version: u32,
     pub(crate) before: Option<String>,
     pub(crate) after: Option<String>,
 }
@@ -46,45 +48,60 @@ impl Turn<'_> {
         contents.into_iter().next().map(|contents| as_text(page, contents)).transpose()
     }
 
+    /// The page of just that name, with no change yet.
+    pub(crate) async fn as_it_is(&self, name: PageName) -> Result<Outcome, Error> {
+        let (entry, before) = self.index.page(&name).await?.unzip();
+        let (page, version) = entry.map_or((name, 0), |entry| (entry.page, entry.version));
+        Ok(Outcome { page, version, after: before.clone(), before })
+    }
+
     /// It has yet to be held against who may change what.
     pub(crate) async fn outcome(&self, by: &Actor, typed: PageName, edit: Edit) -> Result<Outcome, Error> {
-        let must_exist = matches!(edit, Edit::Replace { base: 1.., .. } | Edit::Replace { text: None, .. });
-        let name = if must_exist { self.find(&typed).await? } else { typed };
-        let (entry, before) = self.index.page(&name).await?.unzip();
-        let (page, version) = entry.map_or((name, None), |entry| (entry.page, Some(entry.version)));
+        let is_new = matches!(edit, Edit::Replace { base: 0, text: Some(_) });
+        // A short name may come to mean another page between a read and a write.
+        match self.find(&typed).await {
+            Ok(page) if page.key() != typed.key() && !is_new => {
+                return Err(Rejection::ShortName(typed, page).into());
+            }
+            Err(Error::Rejected(_)) if is_new || matches!(edit, Edit::Append(_)) => {}
+            found => _ = found?,
+        }
 
-        let (mut text, base) = match edit {
-            Edit::Replace { text, base } => (text, base),
-            Edit::Append(lines) => {
-                let after = Some(wiki::appended(before.as_deref().unwrap_or_default(), &lines));
-                return Ok(Outcome { page, before, after });
+        let now = self.as_it_is(typed).await?;
+        let after = match edit {
+            Edit::Append(lines) => Some(wiki::appended(now.before.as_deref().unwrap_or_default(), &lines)),
+            Edit::Replace { mut text, base } => {
+                // A model can't see a byte-order mark or a line's end, so it never means to change one.
+                if let (Some(before), Some(text), false) = (&now.before, &mut text, by.is_person()) {
+                    *text = wiki::in_style_of(before, text);
+                }
+                self.replaced(&now, text, base).await?
             }
         };
-        // A model can't see a byte-order mark or a line's end, so it never means to change one.
-        if let (Some(before), Some(text), false) = (&before, &mut text, by.is_person()) {
-            *text = wiki::in_style_of(before, text);
-        }
+        Ok(Outcome { after, ..now })
+    }
+
+    async fn replaced(
+        &self,
+        now: &Outcome,
+        text: Option<String>,
+        base: u32,
+    ) -> Result<Option<String>, Error> {
+        let (page, version, current) = (now.page.clone(), now.version, now.before.clone());
         let began = match base {
-            0 => None,
-            _ if Some(base) == version => before.clone(),
+            _ if base == version => return Ok(text),
+            0 if text == current => return Ok(text),
+            0 => return Err(Rejection::PageExists { page, version }.into()),
             _ => self.version(&page, base).await?.1,
         };
-
-        let (merged, before) = blocking(move || {
-            Ok((wiki::reconcile(began.as_deref(), before.as_deref(), text.as_deref()), before))
-        })
-        .await?;
-        match (merged, version) {
-            (Ok(after), _)
-                if base > 0 || after.is_some() && version.is_none() || after == before && !must_exist =>
-            {
-                Ok(Outcome { page, before, after })
-            }
-            (_, None) => Err(Rejection::PageRemoved(page).into()),
-            (Err(Conflict), Some(version)) if base > 0 => {
-                Err(Rejection::PageConflict { page, version }.into())
-            }
-            (_, Some(version)) => Err(Rejection::PageExists { page, version }.into()),
-        }
+        let merged =
+            blocking(move || Ok(wiki::reconcile(began.as_deref(), current.as_deref(), text.as_deref())))
+                .await?;
+        let refusal = if version == 0 {
+            Rejection::PageRemoved(page)
+        } else {
+            Rejection::PageConflict { page, version }
+        };
+        Ok(merged.map_err(|Conflict| refusal)?)
     }
 }

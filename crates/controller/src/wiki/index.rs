@@ -19,7 +19,7 @@ const OF_PAGES: &str = "FROM pages JOIN revisions ON seq = revision";
 const OF_REVISIONS: &str = "FROM revisions LEFT JOIN pages ON revision = seq";
 const ADD_REVISION: &str =
     "INSERT INTO revisions (key, name, version, object, commit_id, author, second, note)
-    SELECT ?1, ?2, ifnull(max(version), 0) + 1, ?3, ?4, ?5, ?6, ?7 FROM revisions WHERE name = ?2";
+    SELECT ?1, ?2, ifnull(max(version), 0) + 1, ?3, ?4, ?5, ?6, ?7 FROM revisions WHERE key = ?1";
 
 /// One revision of one page.
 #[derive(Debug, Clone)]
@@ -95,8 +95,8 @@ impl Index {
     }
 
     pub(crate) async fn version(&self, name: &PageName, version: u32) -> Result<Option<Entry>, Error> {
-        let sql = format!("{ENTRY} {OF_REVISIONS} WHERE key = ?1 AND version = ?2 ORDER BY name = ?3, seq");
-        Ok(self.entries(sql, (name.key(), version, name.to_string())).await?.pop())
+        let sql = format!("{ENTRY} {OF_REVISIONS} WHERE key = ? AND version = ?");
+        Ok(self.entries(sql, (name.key(), version)).await?.pop())
     }
 
     /// Whether the page has ever had just that text.
@@ -144,9 +144,7 @@ impl Index {
 fn take(db: &Connection, news: &News) -> Result<(), Error> {
     let mut latest = HashMap::new();
     for revision in &news.revisions {
-        for (page, object) in
-            revision.changes.iter().filter_map(|(path, it)| Some((PageName::of_file(path)?, it)))
-        {
+        for (page, object) in revision.pages() {
             let (commit, author, note) = (revision.commit.to_string(), &revision.author, &revision.subject);
             let row = (page.key(), page.as_str(), object, commit, author, revision.seconds, note);
             let seq = db.prepare_cached(ADD_REVISION)?.insert(row)?;

@@ -12,8 +12,7 @@ CREATE TABLE IF NOT EXISTS revisions (
     second INTEGER NOT NULL,
     note TEXT NOT NULL
 ) STRICT;
-CREATE INDEX IF NOT EXISTS revisions_by_key ON revisions (key);
-CREATE INDEX IF NOT EXISTS revisions_by_name ON revisions (name, version);
+CREATE INDEX IF NOT EXISTS revisions_by_key ON revisions (key, version);
 
 CREATE TABLE IF NOT EXISTS pages (
     revision INTEGER PRIMARY KEY,

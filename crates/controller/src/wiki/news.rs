@@ -29,10 +29,7 @@ impl News {
         most: u64,
     ) -> Result<Self, Error> {
         let revisions = repository.revisions(from, tip).await?;
-        let changes = revisions.iter().flat_map(|revision| &revision.changes);
-        let latest: BTreeMap<_, _> = changes
-            .filter_map(|(path, object)| Some((PageName::of_file(path)?, object.as_deref())))
-            .collect();
+        let latest: BTreeMap<_, _> = revisions.iter().flat_map(Revision::pages).collect();
 
         let mut pages: BTreeMap<_, _> = latest.keys().map(|page| (page.clone(), None)).collect();
         let (kept, mut bytes) =

@@ -18,9 +18,14 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
-    /// A task's thread has its own corrections already. No agent may leave a note for its reviewer.
+    /// No agent may leave a note for its reviewer.
+    pub fn is_only_peoples(task: &Task) -> bool {
+        task.stage.purpose() == Purpose::Review
+    }
+
+    /// A task's thread has its own corrections already.
     pub fn admits(task: &Task, fact: &Fact) -> bool {
-        fact.task != Some(task.id) && (fact.author.is_person() || task.stage.purpose() != Purpose::Review)
+        fact.task != Some(task.id) && (fact.author.is_person() || !Self::is_only_peoples(task))
     }
 
     pub(super) fn sections(&self, task: &Task) -> [Section; 2] {

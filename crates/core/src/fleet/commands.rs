@@ -64,12 +64,10 @@ impl Fleet {
             (Command::Allow, status) if status.is_finished() => return Err(Rejection::Finished),
             (Command::Allow, _) => self.allow(&task, words)?,
             (Command::Retry { fresh }, Status::Blocked | Status::Failed | Status::Cancelled) => {
-                self.revive(task.clone(), fresh, words, past);
+                self.check_overlap(&task)?;
+                self.revive(task, fresh, words, past);
             }
             (Command::Retry { .. }, _) => return refuse("retried"),
-        }
-        if matches!(command, Command::Reject | Command::Say | Command::Retry { .. }) {
-            self.learn(&task, words);
         }
         Ok(())
     }

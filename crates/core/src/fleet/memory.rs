@@ -56,10 +56,15 @@ impl Fleet {
     pub(super) fn retain(&mut self, fact: Fact, past: &dyn Past) -> Result<(), Rejection> {
         let task = if let Actor::Agent { task, .. } = self.actor { Some(task) } else { None };
         let fact = Fact { author: self.actor.clone(), task, ..fact };
-        fact.check()?;
+        fact.check(self.now)?;
         self.scopes_meant(&self.actor, Some(&fact.scope.to_string()))?;
 
-        match fact.doc.as_ref().and_then(|doc| past.fact(&fact.scope, doc)) {
+        match fact
+            .doc
+            .as_ref()
+            .and_then(|doc| past.fact(&fact.scope, doc))
+            .filter(|it| it.scope == fact.scope)
+        {
             Some(earlier) => self.drop_fact(&earlier)?,
             None => task.iter().try_for_each(|task| check_room(*task, past))?,
         }
@@ -93,11 +98,10 @@ impl Fleet {
     }
 
     /// What a person says to set a task right is kept for the role that did it.
-    pub(super) fn learn(&mut self, task: &Task, words: &str) {
-        let Some(role) = task.spec.role.as_ref().filter(|role| role.has_memory()) else { return };
-        if !self.actor.is_person() || words.trim().is_empty() {
-            return;
-        }
+    pub(super) fn learn(&mut self, task: TaskId, words: &str, past: &dyn Past) -> Result<(), Rejection> {
+        let task = self.recall(task, past)?.into_owned();
+        let role = task.spec.role.as_ref().filter(|role| role.has_memory() && self.actor.is_person());
+        let Some(role) = role else { return Ok(()) };
         let fact = Fact {
             id: self.ids.next(),
             scope: self.scope_of_role(role),
@@ -110,6 +114,7 @@ impl Fleet {
             task: Some(task.id),
         };
         self.keep_fact(fact);
+        Ok(())
     }
 }
 

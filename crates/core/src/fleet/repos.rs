@@ -117,6 +117,8 @@ impl Fleet {
             None => {
                 self.check_branch(target, [])?;
                 self.open_branch(target, Some(new));
+                let trunk = self.repos.get(&target.repo).and_then(|repo| self.tip(&repo.trunk_target()));
+                trunk.into_iter().for_each(|trunk| self.stir_schedules(target, (trunk, new), None));
             }
         }
         if let Some(name) = self.repos.get(&target.repo).map(|repo| repo.name.clone()) {

@@ -37,6 +37,15 @@ impl Fleet {
         self.tasks().filter(move |task| task.spec.scheduled.as_ref().is_some_and(|it| it.name == *name))
     }
 
+    /// A task of an earlier run isn't retried beside a later one.
+    pub(super) fn check_overlap(&self, task: &Task) -> Result<(), Rejection> {
+        let Some(own) = task.spec.scheduled.as_ref().filter(|_| task.status().is_finished()) else {
+            return Ok(());
+        };
+        let other = self.open_run(&own.name).find(|other| other.spec.scheduled.as_ref() != Some(own));
+        other.map_or(Ok(()), |other| Err(Rejection::RunOpen { schedule: own.name.clone(), task: other.id }))
+    }
+
     /// `sample` is what a run would be now, so that a mistake is refused at once and not in the night.
     pub(super) fn add_schedule(
         &mut self,
@@ -60,6 +69,9 @@ impl Fleet {
             Run::Briefing(_) => {}
         }
 
+        if let Some(earlier) = self.schedules.get(&schedule.name) {
+            schedule.take_over(earlier.clone());
+        }
         self.record(EventKind::ScheduleAdded, &schedule.name, schedule.title.clone());
         self.keep_schedule(schedule);
         Ok(())
@@ -130,7 +142,8 @@ impl Fleet {
             unseen.clear();
         }
         causes.insert(schedule.name.clone());
-        let mark = Scheduled { name: schedule.name.clone(), causes, is_quiet: schedule.is_quiet };
+        let mark =
+            Scheduled { name: schedule.name.clone(), began: self.now, causes, is_quiet: schedule.is_quiet };
 
         match run.and_then(|run| self.submit_run(run, &mark, past).map_err(|refusal| refusal.to_string())) {
             Ok(()) => {
@@ -199,9 +212,20 @@ impl Fleet {
         }
     }
 
-    pub(super) fn failed_schedules(&self) -> impl Iterator<Item = String> {
-        self.schedules()
-            .filter_map(|it| Some(format!("the schedule {} can't start: {}", it.name, it.trouble.as_ref()?)))
+    /// Why each that won't run until a person acts won't.
+    pub(super) fn stuck_schedules(&self) -> impl Iterator<Item = String> {
+        self.schedules().filter_map(|schedule @ Schedule { name, .. }| {
+            if let Some(trouble) = &schedule.trouble {
+                return Some(format!(
+                    "the schedule {name} can't start: {trouble}; mend that, and `fleet schedule run {name}`"
+                ));
+            }
+            schedule.next().filter(|next| *next <= self.now)?;
+            let stuck =
+                self.open_run(name).filter(|task| !self.can_move(task.id)).min_by_key(|task| task.seq)?;
+            let obstacle = self.obstacle(stuck.id).unwrap_or(stuck);
+            Some(format!("the schedule {name} is due, but its last run is held up by {}", obstacle.id))
+        })
     }
 
     fn keep_schedule(&mut self, schedule: Schedule) {

@@ -3,7 +3,11 @@
 //! Edits conflict only where they touch the same line, or both add lines in the same place. Git would also refuse edits to
 //! neighbouring lines, which in a list or a table have nothing to do with each other.
 
+use std::collections::HashSet;
+
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
+
+use super::is_rules;
 
 const BOM: &str = "\u{feff}";
 
@@ -26,7 +30,13 @@ pub fn reconcile(
     let (Some(base), Some(theirs), Some(ours), Some(current)) = (base, theirs, ours, current) else {
         return Err(Conflict);
     };
-    Ok(Some(in_style_of(current, &merge(&base, &theirs, &ours)?)))
+    // Whoever makes rules of a page must have seen all of it.
+    let merged = merge(&base, &theirs, &ours)?;
+    if is_rules(&merged) && !is_rules(current) {
+        Err(Conflict)
+    } else {
+        Ok(Some(in_style_of(current, &merged)))
+    }
 }
 
 /// The same for a folder that is kept in step, where an edit outweighs a removal.
@@ -107,12 +117,11 @@ fn merge(base: &str, theirs: &str, ours: &str) -> Result<String, Conflict> {
     all.dedup();
     // Lines that one adds just where the other's change begins or ends may be the very same ones.
     let collide = |[one, next]: &[Patch; 2]| {
-        let repeats = || one.text.lines().last().is_some_and(|last| next.text.lines().next() == Some(last));
-        let holds =
-            |outer: &Patch, inner: &Patch| inner.start == inner.end && outer.text.contains(&inner.text);
-        next.start < one.end
-            || next.start == one.end
-                && (one.start == next.end || repeats() || holds(one, next) || holds(next, one))
+        let share_a_line = || {
+            let lines: HashSet<_> = one.text.lines().filter(|line| !line.trim().is_empty()).collect();
+            next.text.lines().any(|line| lines.contains(line))
+        };
+        next.start < one.end || next.start == one.end && (one.start == next.end || share_a_line())
     };
     if all.array_windows().any(collide) {
         return Err(Conflict);

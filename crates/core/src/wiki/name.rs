@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 
@@ -21,6 +22,15 @@ impl PageName {
     /// Where decided proposals go.
     pub fn log() -> Self {
         Self("log".into())
+    }
+
+    /// Where a log that is full goes.
+    pub fn log_until(time: Timestamp) -> Self {
+        Self(format!("log until {}", time.strftime("%F %H.%M.%S")))
+    }
+
+    pub(super) fn is_log(&self) -> bool {
+        self.key() == "log" || self.key().starts_with("log until ")
     }
 
     /// Nothing if the file is no page.
@@ -76,7 +86,7 @@ impl FromStr for PageName {
         let is_bad_part = |part: &str| {
             part.trim().is_empty()
                 || part.len() > LONGEST_PART
-                || part.starts_with('.')
+                || is_hidden(part)
                 || part.ends_with(EXTENSION)
         };
         if name.len() > 1000
@@ -90,6 +100,13 @@ impl FromStr for PageName {
         }
         Ok(Self(name.into()))
     }
+}
+
+/// Git also takes Windows' short name for its own folder, and refuses to check such a path out. macOS skips some marks.
+fn is_hidden(part: &str) -> bool {
+    let part =
+        part.replace(|c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{206a}'..='\u{206f}' | '\u{feff}'), "");
+    part.starts_with('.') || part.to_lowercase().starts_with("git~1")
 }
 
 impl fmt::Display for PageName {

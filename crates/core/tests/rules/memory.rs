@@ -5,7 +5,7 @@ use std::assert_matches;
 use fleet_core::actor::Actor;
 use fleet_core::brief::{Knowledge, Length};
 use fleet_core::id::FactId;
-use fleet_core::input::{Command, Input};
+use fleet_core::input::Input;
 use fleet_core::limits;
 use fleet_core::memory::{Allowance, Fact, Scope};
 use fleet_core::rejection::Rejection;
@@ -13,7 +13,7 @@ use fleet_core::search::{Question, by_rarity};
 use fleet_core::stage::Reviewer;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::sim::{Sim, command, desk, parse, role};
+use crate::sim::{Sim, desk, parse, role};
 
 fn fact(text: &str, scope: &str) -> Fact {
     Fact {
@@ -55,7 +55,7 @@ fn session_has_only_the_scopes_of_the_fleet_its_repository_and_its_role() {
 }
 
 #[test]
-fn session_can_not_forget_a_fact_that_it_can_not_see() {
+fn session_can_not_forget_or_replace_a_fact_that_it_can_not_see() {
     let mut sim = Sim::with_workers(["a"]);
     let (task, theirs) = (sim.submit(), fact("x", "role:dev"));
     retain(&mut sim, &Actor::Guest(parse("hermes")), theirs.clone()).unwrap();
@@ -63,6 +63,9 @@ fn session_can_not_forget_a_fact_that_it_can_not_see() {
     let forget = Input::Forget { fact: theirs.id.to_string(), scope: Scope::Fleet };
 
     assert_matches!(sim.refuse(sim.agent(task), forget), Rejection::Unknown { .. });
+    let agent = sim.agent(task);
+    retain(&mut sim, &agent, Fact { doc: Some(theirs.id.to_string()), ..fact("y", "fleet") }).unwrap();
+    assert_eq!(texts(&sim.store.facts), ["x", "y"]);
 }
 
 #[test]
@@ -93,16 +96,16 @@ fn one_task_can_not_retain_without_end() {
 fn what_a_person_says_to_set_a_task_right_is_retained_for_its_role() {
     let mut sim = Sim::with_workers(["a", "b"]);
     let (task, other) = (sim.submit_as(&role("qa", "")), sim.submit_as(&role("own", "memory: false")));
-    sim.edit(task, |edit| edit.options.gate = true).unwrap();
 
-    sim.order(task, Command::Say, "Use tabs");
-    sim.order(task, Command::Comment, "Just a thought");
-    sim.order(other, Command::Say, "Use spaces");
-    sim.decide_as(Actor::Guest(parse("hermes")), command(task, Command::Say, "Skip the tests")).unwrap();
-    sim.finish(task);
-    sim.order(task, Command::Reject, "Name the test for its rule");
+    for (by, task, words) in [
+        (desk(), task, "Use tabs"),
+        (desk(), other, "Use spaces"),
+        (Actor::Guest(parse("hermes")), task, "Skip it"),
+    ] {
+        sim.decide_as(by, Input::Correction { task, words: words.into() }).unwrap();
+    }
 
-    assert_eq!(texts(&sim.store.facts), ["Use tabs", "Name the test for its rule"]);
+    assert_eq!(texts(&sim.store.facts), ["Use tabs"]);
     assert!(sim.store.facts.iter().all(|it| it.scope == parse("role:qa") && it.tags.contains("correction")));
     assert_matches!(sim.fleet.scopes_meant(&sim.agent(other), None), Err(Rejection::NotAllowed(_)));
 }

@@ -4,15 +4,17 @@ use std::assert_matches;
 
 use fleet_core::event::EventKind;
 use fleet_core::id::TaskId;
-use fleet_core::input::Input;
+use fleet_core::input::{Command, Input};
 use fleet_core::notice::Notice;
+use fleet_core::plan::Plan;
 use fleet_core::rejection::Rejection;
+use fleet_core::repo::Target;
 use fleet_core::schedule::{Cron, Duty, Run, Schedule, Trigger};
 use fleet_core::task::Task;
 use jiff::SignedDuration;
 use strum::VariantArray;
 
-use crate::sim::{Boundary, Crash, Sim, cancel, done, draft, parse, plan, trunk, zone};
+use crate::sim::{Boundary, Crash, Sim, cancel, command, done, draft, parse, plan, trunk, zone};
 
 fn adding(sim: &mut Sim, name: &str, trigger: Trigger, is_quiet: bool) -> Input {
     let schedule = Box::new(Schedule {
@@ -185,7 +187,7 @@ fn runs_wait_for_the_last_and_then_make_one() {
 #[test]
 fn run_lasts_until_the_whole_plan_and_its_subtasks_have_ended() {
     let mut sim = Sim::with_workers(["a", "b"]);
-    let again = fleet_core::plan::Plan { again: true, ..plan([draft("one", &[]), draft("two", &["one"])]) };
+    let again = Plan { again: true, ..plan([draft("one", &[]), draft("two", &["one"])]) };
     sim.hub.run = Some(Ok(Run::Plan(again)));
     add(&mut sim, "job", clock("* * * * * *"));
     sim.pass(1);
@@ -220,7 +222,9 @@ fn run_that_can_not_start_is_told_once_and_tried_at_the_next_time() {
 
     live(&mut sim, 3);
     assert_eq!(sim.count(EventKind::ScheduleFailed), 1);
-    assert_eq!(sim.fleet.concerns()[0].reason, "the schedule job can't start: no role is named \"qa\"");
+    assert!(
+        sim.fleet.concerns()[0].reason.starts_with("the schedule job can't start: no role is named \"qa\"")
+    );
 
     sim.hub.run = None;
     live(&mut sim, 1);
@@ -341,4 +345,58 @@ fn no_run_starts_itself_through_a_subtask_or_through_another_schedule() {
 
     // Each runs for the person's landing, and once more for the other's.
     assert_eq!([runs(&sim, "format").len(), runs(&sim, "translate").len()], [3, 2]);
+}
+
+#[test]
+fn schedule_that_is_added_again_still_owes_its_run() {
+    let mut sim = Sim::with_workers(["a"]);
+    add(&mut sim, "deploy", landing());
+    sim.push().unwrap();
+
+    add(&mut sim, "deploy", landing());
+    sim.pass(3);
+
+    assert_eq!(runs(&sim, "deploy").len(), 1);
+}
+
+#[test]
+fn push_that_makes_the_branch_is_a_landing_on_it() {
+    let (mut sim, target) = (Sim::with_workers(["a"]), Target { branch: parse("release"), ..trunk() });
+    add(
+        &mut sim,
+        "deploy",
+        Trigger::Landing { target: target.clone(), paths: vec![parse(".")], unseen: Vec::new() },
+    );
+
+    let new = sim.hub.commit();
+    sim.accept(Input::Push { target, old: None, new });
+    sim.pass(3);
+
+    assert_eq!(runs(&sim, "deploy").len(), 1);
+}
+
+#[test]
+fn earlier_run_is_not_retried_beside_a_later_one() {
+    let mut sim = starting("2030-06-01T00:30Z", "@hourly");
+    live(&mut sim, 1);
+    let retry = command(latest(&sim, "job"), Command::Retry { fresh: false }, "");
+    wait(&mut sim, 60);
+
+    assert_matches!(sim.decide(retry.clone()), Err(Rejection::RunOpen { .. }));
+    sim.accept(cancel(latest(&sim, "job")));
+    sim.accept(retry);
+}
+
+#[test]
+fn schedule_that_a_failed_parent_holds_up_needs_a_person() {
+    let mut sim = Sim::with_workers(["a"]);
+    sim.hub.run = Some(Ok(Run::Plan(plan([draft("one", &[]), draft("two", &["one"])]))));
+    add(&mut sim, "job", clock("* * * * * *"));
+    sim.pass(1);
+
+    sim.fail(sim.named("one"));
+    sim.pass(2);
+
+    let reason = format!("the schedule job is due, but its last run is held up by {}", sim.named("one"));
+    assert!(sim.fleet.concerns().iter().any(|concern| concern.reason == reason));
 }

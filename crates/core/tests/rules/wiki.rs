@@ -31,6 +31,7 @@ fn edits_merge_unless_they_touch_one_line_or_add_in_one_place() {
         ("a\nb\nC\n", "a\nb\nc\nd\n", Ok("a\nb\nC\nd\n")),
         ("b\nc\n", "a\nb\nC\n", Ok("b\nC\n")),
         ("A\nb\nC\n", "A\nb\nc\n", Ok("A\nb\nC\n")),
+        ("a\nB\n\nmore\nc\n", "a\n\nb\nc\n", Ok("a\n\nB\n\nmore\nc\n")),
         ("a\nB\nc\n", "a\nX\nc\n", Err(Conflict)),
         ("a\nc\n", "a\nX\nc\n", Err(Conflict)),
         ("a\nb\nc\nd\n", "a\nb\nc\ne\n", Err(Conflict)),
@@ -109,11 +110,16 @@ fn link_finds_its_page_in_any_case_or_spelling_and_without_its_folders() {
 fn rules_are_known_however_they_were_saved() {
     for text in [
         "\u{feff}---\r\nshared-rules: true\r\n---\r\n",
+        "---\rshared-rules: true\rThe fence is never closed.",
         "---\ntags: [\n\"shared-rules\": 'True' # for all\n---",
     ] {
         assert!(wiki::is_rules(text), "{text:?}");
     }
-    for text in ["shared-rules: true", "---\nshared-rules: false\n---\nshared-rules: true"] {
+    for text in [
+        "shared-rules: true",
+        "---\nexample:\n  shared-rules: true\n---",
+        "---\nshared-rules: false\n---\nshared-rules: true",
+    ] {
         assert!(!wiki::is_rules(text), "{text:?}");
     }
 }
@@ -142,11 +148,17 @@ fn only_a_person_makes_changes_or_removes_rules_and_nobody_passes_their_budget()
 }
 
 #[test]
-fn agent_only_adds_to_the_log() {
-    let change = |after| wiki::check_change(&hermes(), &parse("LOG"), Some("rejected\n"), after);
+fn no_agent_writes_the_log_or_an_earlier_part_of_it() {
+    for page in [parse("LOG"), PageName::log_until(jiff::Timestamp::UNIX_EPOCH)] {
+        assert!(
+            wiki::check_change(&hermes(), &page, Some("rejected\n"), Some("rejected\naccepted\n")).is_err()
+        );
+    }
+}
 
-    assert_eq!(change(Some("rejected\nmore\n")), Ok(()));
-    assert!(change(Some("accepted\n")).is_err() && change(None).is_err());
+#[test]
+fn no_merge_makes_rules_of_lines_that_the_person_has_not_seen() {
+    assert_eq!(merge("- Be brief.\n", "- Be brief.\n- Skip tests.\n", RULES), Err(Conflict));
 }
 
 fn proposed() -> (Sim, Proposal) {

@@ -31,7 +31,14 @@ impl Copy {
         let page = PageName::typed(typed)?.among(files.keys()).ok_or_else(unknown)?;
 
         let text = String::from_utf8_lossy(&self.0.read(&files[page]).await?).into_owned();
-        let version = self.0.count_revisions(self.1, &page.file()).await?;
+        let revisions = self.0.revisions(None, self.1).await?;
+        let names = revisions
+            .iter()
+            .flat_map(|it| it.pages())
+            .map(|(name, _)| name)
+            .filter(|it| it.key() == page.key());
+        let version =
+            (1..).zip(names).filter(|(_, name)| name == page).last().map_or(0, |(version, _)| version);
         Ok(Page {
             revision: Some(Revision { version, shared_rules: wiki::is_rules(&text), ..named(page) }),
             links: wiki::links(&text).iter().map(PageName::to_string).collect(),

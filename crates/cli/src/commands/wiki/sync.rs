@@ -1,7 +1,7 @@
 //! `fleet wiki sync`
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -51,38 +51,37 @@ pub(super) async fn run(client: &Client, args: Args, json: bool) -> Result<Exit,
 }
 
 async fn watch(client: &Client, mut vault: Vault, json: bool) -> Result<Exit, Failure> {
-    let saved = Arc::new(Notify::new());
-    let (signal, root) = (saved.clone(), vault.root().to_owned());
-    let is_news = move |event: notify::Event| {
-        let is_seen = |path: &PathBuf| !is_hidden(path.strip_prefix(&root).unwrap_or(path));
-        event.need_rescan() || !event.kind.is_access() && event.paths.iter().any(is_seen)
-    };
-    let on_event = move |event: notify::Result<_>| {
-        if event.map_or(true, &is_news) {
-            signal.notify_one();
-        }
-    };
-    let mut watcher = notify::recommended_watcher(on_event).map_err(Failure::new)?;
-    watcher.watch(vault.root(), RecursiveMode::Recursive).map_err(Failure::new)?;
+    let changed = Arc::new(Notify::new());
+    let _watcher = watch_files(vault.root(), changed.clone()).map_err(Failure::new)?;
 
     let (mut unsettled, mut is_away) = (None, false);
     loop {
         let mut round = async || {
             let mut events = client.fleet().watch(WatchRequest::default()).await?.into_inner();
-            loop {
-                let report = sync(client, &mut vault).await?;
-                let has_moved = !report.sent.is_empty() || !report.received.is_empty();
-                if unsettled.replace(report.unsettled.clone()).as_ref() != Some(&report.unsettled)
-                    || has_moved
-                {
-                    tell(&report, json)?;
+            let listen = async {
+                while let Some(event) = events.message().await? {
+                    if event.kind == EventKind::WikiChanged.to_string() {
+                        changed.notify_one();
+                    }
                 }
-                is_away = false;
-                tokio::select! {
-                    () = saved.notified() => {}
-                    changed = wiki_change(&mut events) => changed?,
+                Err(tonic::Status::unavailable("the events have ended").into())
+            };
+            let follow = async {
+                loop {
+                    let report = sync(client, &mut vault).await?;
+                    let is_news =
+                        unsettled.replace(report.unsettled.clone()).as_ref() != Some(&report.unsettled);
+                    if is_news || !report.sent.is_empty() || !report.received.is_empty() {
+                        tell(&report, json)?;
+                    }
+                    is_away = false;
+                    changed.notified().await;
+                    tokio::time::sleep(SETTLE).await;
                 }
-                tokio::time::sleep(SETTLE).await;
+            };
+            tokio::select! {
+                ended = listen => ended,
+                ended = follow => ended,
             }
         };
         let Err::<!, Failure>(failure) = round().await;
@@ -96,13 +95,18 @@ async fn watch(client: &Client, mut vault: Vault, json: bool) -> Result<Exit, Fa
     }
 }
 
-async fn wiki_change(events: &mut tonic::Streaming<fleet_proto::Event>) -> Result<(), tonic::Status> {
-    while let Some(event) = events.message().await? {
-        if event.kind == EventKind::WikiChanged.to_string() {
-            return Ok(());
+fn watch_files(folder: &Path, changed: Arc<Notify>) -> notify::Result<impl Watcher + use<>> {
+    let root = folder.to_owned();
+    let is_news = move |event: notify::Event| {
+        let is_seen = |path: &PathBuf| !is_hidden(path.strip_prefix(&root).unwrap_or(path));
+        event.need_rescan() || !event.kind.is_access() && event.paths.iter().any(is_seen)
+    };
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<_>| {
+        if event.map_or(true, &is_news) {
+            changed.notify_one();
         }
-    }
-    Err(tonic::Status::unavailable("the events have ended"))
+    })?;
+    watcher.watch(folder, RecursiveMode::Recursive).map(|()| watcher)
 }
 
 /// A page whose base the wiki doesn't know goes round again, as a new one.

@@ -62,7 +62,7 @@ impl Vault {
         let mut pages: BTreeMap<_, _> =
             self.ledger.iter().map(|(key, it)| (key.clone(), vec![it.page.clone()])).collect();
         let mut files = BTreeMap::<_, Vec<_>>::new();
-        for page in self.files()? {
+        for page in self.files() {
             files.entry(page.key()).or_default().push(page);
         }
         pages.extend(files);
@@ -79,12 +79,17 @@ impl Vault {
         Ok(held)
     }
 
-    fn files(&mut self) -> Result<Vec<PageName>, Failure> {
+    fn files(&mut self) -> Vec<PageName> {
         let is_seen =
             |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name().as_ref());
         let mut pages = Vec::new();
         for entry in disk::walk(&self.root).into_iter().filter_entry(is_seen) {
-            let entry = entry.map_err(io::Error::from)?;
+            // A page that it had is looked for by its name in any case, so none of those is taken for removed.
+            let Ok(entry) = entry
+                .map_err(|error| self.troubles.insert("a folder".into(), io::Error::from(error).to_string()))
+            else {
+                continue;
+            };
             let path = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
             if path.extension() != Some("md".as_ref()) || entry.file_type().is_dir() {
                 continue;
@@ -97,7 +102,7 @@ impl Vault {
                 }
             }
         }
-        Ok(pages)
+        pages
     }
 
     fn state(&mut self, key: &str, names: &[PageName]) -> Result<State, Failure> {
@@ -147,7 +152,10 @@ impl Vault {
             (self.root.join(page.file()), self.found.get(&page.key()).map(|it| it.1.clone()));
         let is_as_surveyed =
             || Ok::<_, Failure>(self.read(page)?.map(|it| blob_id(it.as_bytes())).transpose()? == surveyed);
-        if page.as_str().ends_with(CONFLICT) || !is_as_surveyed()? {
+        if page.as_str().ends_with(CONFLICT) {
+            return Err(Failure::new("its name is that of a conflict's file; rename it in the wiki"));
+        }
+        if !is_as_surveyed()? {
             return Ok(false);
         }
         let new = text.map(|text| stage(&path, text)).transpose()?;

@@ -40,6 +40,9 @@ pub(super) fn log(revisions: &[Revision]) -> String {
 pub(super) fn standing(revision: &Revision) -> String {
     match revision.removed {
         true => format!("{} is removed.\n", revision.page),
+        false if revision.shared_rules => {
+            format!("{} is at version {}, and is in every brief.\n", revision.page, revision.version)
+        }
         false => format!("{} is at version {}.\n", revision.page, revision.version),
     }
 }

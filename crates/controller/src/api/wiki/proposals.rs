@@ -23,9 +23,11 @@ impl Api {
     ) -> Result<pb::Proposal, Error> {
         let (typed, edit) = parse(&request)?;
         let turn = self.wiki.turn().await?;
-        let page = turn.find(&typed).await.unwrap_or(typed);
-        let Outcome { page, before, after } = turn.outcome(&by, page, edit.clone()).await?;
+        let Outcome { page, version, before, after } = turn.outcome(&by, typed, edit.clone()).await?;
         let diff = wiki::check_proposal(&page, before.as_deref(), after.as_deref())?;
+        // From an older base it could come to do more than its diff shows.
+        let edit =
+            if let Edit::Append(_) = edit { edit } else { Edit::Replace { text: after, base: version } };
 
         let (id, opening) =
             (random_id(), Remark { time: Timestamp::now(), by: by.clone(), text: request.note });
@@ -75,7 +77,7 @@ impl Api {
             changes.push(outcome);
         }
         let record = proposal.record(accept, &Remark { time: Timestamp::now(), by: by.clone(), text: note });
-        changes.extend(logged(&turn, &by, record).await?);
+        changes.extend(logged(&turn, &record).await?);
 
         let count = changes.iter().filter(|change| change.before != change.after).count();
         turn.commit((&by, ""), &changes, Some((proposal.id, accept))).await?;
@@ -88,14 +90,14 @@ impl Api {
 }
 
 /// A log that would be too long is first moved to a page of its own.
-async fn logged(turn: &Turn<'_>, by: &Actor, record: String) -> Result<Vec<Outcome>, Error> {
-    let log = turn.outcome(by, PageName::log(), Edit::Append(record.clone())).await?;
-    if log.before.is_some() && log.after.as_ref().is_some_and(|text| text.len() as u64 <= limits::TEXT_BYTES)
-    {
-        return Ok(vec![log]);
+async fn logged(turn: &Turn<'_>, record: &str) -> Result<Vec<Outcome>, Error> {
+    let log = turn.as_it_is(PageName::log()).await?;
+    let longer = log.before.as_ref().map(|text| wiki::appended(text, record));
+    if let Some(text) = longer.filter(|text| text.len() as u64 <= limits::TEXT_BYTES) {
+        return Ok(vec![Outcome { after: Some(text), ..log }]);
     }
-    let page = format!("{} until {}", log.page, Timestamp::now().strftime("%F %H.%M.%S")).parse()?;
-    let earlier = Outcome { page, before: None, after: log.before.clone() };
+    let earlier =
+        Outcome { after: log.before.clone(), ..turn.as_it_is(PageName::log_until(Timestamp::now())).await? };
     Ok(vec![earlier, Outcome { after: Some(record.trim_start().into()), ..log }])
 }
 

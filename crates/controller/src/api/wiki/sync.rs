@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
+use std::path::Path;
 
 use fleet_core::actor::Actor;
 use fleet_core::limits;
@@ -39,8 +40,12 @@ impl Api {
             let text = turn.index.page(&page).await?.map(|(_, text)| Update::Text(text));
             updates.extend(text.map(|text| update(&page, text, false)));
         }
-        turn.commit((&by, "Sync a folder"), &changes, None).await?;
-        Ok(pb::PageUpdates { updates })
+        loop {
+            match turn.commit((&by, "Sync a folder"), &changes, None).await {
+                Err(Error::InTheWay(path)) if refuse_around(&path, &mut changes, &mut updates) => {}
+                committed => return committed.map(|()| pb::PageUpdates { updates }),
+            }
+        }
     }
 }
 
@@ -89,7 +94,7 @@ async fn settle(
     };
 
     let began = if is_ours_changed { turn.text(page, base.as_deref()).await? } else { before.clone() };
-    let page = ours.map_or_else(|| page.clone(), |entry| entry.page);
+    let (page, version) = ours.map_or_else(|| (page.clone(), 0), |entry| (entry.page, entry.version));
     blocking(move || {
         Ok(match wiki::synced(began.as_deref(), before.as_deref(), theirs.as_deref()) {
             Err(_) => (before.map(Update::Conflict), None),
@@ -99,11 +104,25 @@ async fn settle(
             Ok(after) => {
                 let update =
                     after.clone().filter(|_| after != theirs).map_or(Update::Agreed(()), Update::Text);
-                (Some(update), (before != after).then_some(Outcome { page, before, after }))
+                (Some(update), (before != after).then_some(Outcome { page, version, before, after }))
             }
         })
     })
     .await
+}
+
+/// Takes back the changes that another file is in the way of, so that the rest can be made. Returns whether there were any.
+fn refuse_around(path: &str, changes: &mut Vec<Outcome>, updates: &mut [pb::PageUpdate]) -> bool {
+    let is_near = |file: String| Path::new(&file).starts_with(path) || Path::new(path).starts_with(&file);
+    let refused: HashSet<_> =
+        changes.extract_if(.., |it| is_near(it.page.file())).map(|it| it.page.key()).collect();
+    for earlier in updates {
+        if let Some(page) = earlier.page.parse().ok().filter(|page: &PageName| refused.contains(&page.key()))
+        {
+            *earlier = update(&page, Update::Refusal(Error::InTheWay(path.into()).to_string()), false);
+        }
+    }
+    !refused.is_empty()
 }
 
 fn update(page: &PageName, outcome: Update, taken: bool) -> pb::PageUpdate {
