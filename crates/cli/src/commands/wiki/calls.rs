@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use fleet_link::client;
 use fleet_proto::page_edit::Change;
-use fleet_proto::{
-    DiscussRequest, PageEdit, PageLogRequest, ReadPageRequest, Revisions, SearchPagesRequest, Written,
-};
+use fleet_proto::{DiscussRequest, PageEdit, PageLogRequest, ReadPageRequest, SearchPagesRequest, Written};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tonic::{Code, Status};
+use tonic::Code;
 
 use super::copy::Copy;
 use super::wording;
@@ -140,15 +137,34 @@ impl WikiCall {
         Ok(self)
     }
 
+    /// A session with a copy of the wiki doesn't wait for the controller to read it.
     pub(crate) async fn make(self, caller: &Caller) -> Result<Answer, Failure> {
-        if let Some(answer) = self.read_anyhow(caller).await? {
-            return Ok(answer);
-        }
-        let mut wiki = caller.reach().await?.wiki();
+        let is_in_copy =
+            matches!(self, Self::List {} | Self::Read { version: None, .. } | Self::Search { .. });
+        let Some(copy) = caller.session.as_ref().and_then(Copy::of).filter(|_| is_in_copy) else {
+            caller.reach().await?;
+            return self.ask(caller).await;
+        };
+        let answer = match (self.clone().ask(caller).await, self) {
+            (answer, _) if !answer.as_ref().is_err_and(Failure::is_outage) => return answer,
+            (_, Self::Read { page, .. }) => wording::page(copy.read(&page).await?),
+            (_, Self::Search { query, limit }) => wording::found(copy.search(&query, limit).await?),
+            _ => wording::pages(copy.list().await?),
+        };
+        let warning = "The controller is away, so this is the wiki as it was when your session began.";
+        Ok(Answer { warning: Some(warning.into()), ..answer })
+    }
+
+    async fn ask(self, caller: &Caller) -> Result<Answer, Failure> {
+        let mut wiki = caller.client.wiki();
         Ok(match self {
-            Self::List {} | Self::Read { .. } | Self::Search { .. } => {
-                self.read(caller).await?.unwrap_or_default()
+            Self::List {} => wording::pages(wiki.list_pages(()).await?.into_inner().revisions),
+            Self::Read { page, version } => {
+                wording::page(wiki.read_page(ReadPageRequest { page, version }).await?.into_inner())
             }
+            Self::Search { query, limit } => wording::found(
+                wiki.search_pages(SearchPagesRequest { query, limit }).await?.into_inner().revisions,
+            ),
             Self::Write { edit, note } => {
                 write(caller, edit.into_request(note.unwrap_or_default(), caller)?).await?
             }
@@ -169,37 +185,6 @@ impl WikiCall {
                 wiki.discuss(DiscussRequest { proposal, text: caller.mask(text) }).await?.get_ref(),
             ),
         })
-    }
-
-    /// A session with a copy of the wiki doesn't wait for the controller to read it.
-    async fn read_anyhow(&self, caller: &Caller) -> Result<Option<Answer>, Failure> {
-        let Some(copy) = caller.session.as_ref().and_then(Copy::of) else { return Ok(None) };
-        let answer = match (self.read(caller).await, self) {
-            (Err(status), _) if !client::is_unreachable(&status) => return Err(status.into()),
-            (Ok(answer), _) => return Ok(answer),
-            (_, Self::Read { page, version: None }) => wording::page(copy.read(page).await?),
-            (_, Self::Search { query, limit }) => wording::found(copy.search(query, *limit).await?),
-            (_, Self::List {}) => wording::pages(copy.list().await?),
-            _ => return Ok(None),
-        };
-        let warning = "The controller is away, so this is the wiki as it was when your session began.";
-        Ok(Some(Answer { warning: Some(warning.into()), ..answer }))
-    }
-
-    /// Nothing if it is no call that only reads pages.
-    async fn read(&self, caller: &Caller) -> Result<Option<Answer>, Status> {
-        let (mut wiki, all) =
-            (caller.client.wiki(), |reply: tonic::Response<Revisions>| reply.into_inner().revisions);
-        Ok(Some(match self.clone() {
-            Self::List {} => wording::pages(all(wiki.list_pages(()).await?)),
-            Self::Read { page, version } => {
-                wording::page(wiki.read_page(ReadPageRequest { page, version }).await?.into_inner())
-            }
-            Self::Search { query, limit } => {
-                wording::found(all(wiki.search_pages(SearchPagesRequest { query, limit }).await?))
-            }
-            _ => return Ok(None),
-        }))
     }
 }
 

@@ -9,10 +9,11 @@ use fleet_core::event::EventKind;
 use fleet_core::wiki::PageName;
 use fleet_link::client::Client;
 use fleet_proto::page_update::Outcome;
-use fleet_proto::{PageUpdate, WatchRequest};
+use fleet_proto::{Event, PageUpdate, WatchRequest};
 use notify::{RecursiveMode, Watcher};
 use serde::Serialize;
 use tokio::sync::Notify;
+use tonic::{Status, Streaming};
 
 use super::vault::{Vault, is_hidden};
 use crate::failure::{Exit, Failure};
@@ -54,37 +55,18 @@ async fn watch(client: &Client, mut vault: Vault, json: bool) -> Result<Exit, Fa
     let changed = Arc::new(Notify::new());
     let _watcher = watch_files(vault.root(), changed.clone()).map_err(Failure::new)?;
 
-    let (mut unsettled, mut is_away) = (None, false);
+    let mut is_away = false;
     loop {
-        let mut round = async || {
-            let mut events = client.fleet().watch(WatchRequest::default()).await?.into_inner();
-            let listen = async {
-                while let Some(event) = events.message().await? {
-                    if event.kind == EventKind::WikiChanged.to_string() {
-                        changed.notify_one();
-                    }
+        let failure = match client.fleet().watch(WatchRequest::default()).await {
+            Ok(events) => {
+                is_away = false;
+                tokio::select! {
+                    Err(failure) = listen(events.into_inner(), &changed) => failure,
+                    Err(failure) = follow(client, &mut vault, &changed, json) => failure,
                 }
-                Err(tonic::Status::unavailable("the events have ended").into())
-            };
-            let follow = async {
-                loop {
-                    let report = sync(client, &mut vault).await?;
-                    let is_news =
-                        unsettled.replace(report.unsettled.clone()).as_ref() != Some(&report.unsettled);
-                    if is_news || !report.sent.is_empty() || !report.received.is_empty() {
-                        tell(&report, json)?;
-                    }
-                    is_away = false;
-                    changed.notified().await;
-                    tokio::time::sleep(SETTLE).await;
-                }
-            };
-            tokio::select! {
-                ended = listen => ended,
-                ended = follow => ended,
             }
+            Err(status) => status.into(),
         };
-        let Err::<!, Failure>(failure) = round().await;
         if !failure.is_outage() {
             return Err(failure);
         }
@@ -92,6 +74,32 @@ async fn watch(client: &Client, mut vault: Vault, json: bool) -> Result<Exit, Fa
             warn("the controller has gone away; waiting for it to come back");
         }
         tokio::time::sleep(RETRY).await;
+    }
+}
+
+async fn listen(mut events: Streaming<Event>, changed: &Notify) -> Result<!, Failure> {
+    while let Some(event) = events.message().await? {
+        if event.kind == EventKind::WikiChanged.to_string() {
+            changed.notify_one();
+        }
+    }
+    Err(Status::unavailable("the events have ended").into())
+}
+
+/// All the changes that come during one round make one more.
+async fn follow(client: &Client, vault: &mut Vault, changed: &Notify, json: bool) -> Result<!, Failure> {
+    let mut unsettled = None;
+    loop {
+        let report = sync(client, vault).await?;
+        if unsettled.as_ref() != Some(&report.unsettled)
+            || !report.sent.is_empty()
+            || !report.received.is_empty()
+        {
+            tell(&report, json)?;
+        }
+        unsettled = Some(report.unsettled);
+        changed.notified().await;
+        tokio::time::sleep(SETTLE).await;
     }
 }
 
