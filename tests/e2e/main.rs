@@ -2,6 +2,7 @@
 //! Android's package manager are scripted.
 
 mod access;
+mod autonomy;
 mod backups;
 mod bad_input;
 mod board;

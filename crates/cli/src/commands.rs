@@ -97,7 +97,7 @@ pub(crate) enum Command {
     Pause(hold::Args),
     /// Undo `fleet pause`
     Resume(hold::Args),
-    /// Add repositories and set their checks
+    /// Add repositories, and set their checks and their autonomy
     #[command(subcommand)]
     Repo(repo::Command),
     /// Add, import and list the roles that agents take

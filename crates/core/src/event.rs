@@ -94,6 +94,8 @@ pub enum EventKind {
     BranchPushed,
     UpstreamMerged,
     UpstreamUnreachable,
+    UpstreamPushed,
+    PushFailed,
     DeviceAdded,
     DeviceOnline,
     DeviceOffline,

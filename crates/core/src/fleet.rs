@@ -5,6 +5,7 @@
 
 mod approval;
 mod attempts;
+mod autonomy;
 mod budgets;
 mod builds;
 mod chores;
@@ -220,6 +221,7 @@ impl Fleet {
             Input::DropChore(chore) => self.drop_chore(chore),
             Input::AddRepo { repo, tip } => self.add_repo(repo, tip)?,
             Input::SetCheck { repo, check } => self.set_check(&repo, check)?,
+            Input::SetAutonomy { repo, level, upstream } => self.set_autonomy(&repo, level, upstream)?,
             Input::Push { target, old, new } => self.push(&target, old, new)?,
             Input::AddDevice(device) => self.add_device(device)?,
             Input::RemoveDevice { name } => self.remove_device(&name)?,
@@ -233,6 +235,7 @@ impl Fleet {
             Input::Sweep(sweep) => self.sweep(sweep),
             Input::Merged { target, stack } => self.merged(&target, stack),
             Input::Fetched { target, onto, upstream } => self.fetched(&target, onto, upstream),
+            Input::Sent { target, url, commit, result } => self.sent(&target, (&url, commit), result),
             Input::CaughtUp { task, onto, work, result } => self.caught_up(task, (onto, work), result),
             Input::Moved { target, tip, rules } => self.moved(&target, tip, rules),
             Input::BusConnected => self.listening_since = self.now,
@@ -241,6 +244,7 @@ impl Fleet {
                 self.stop_overspending();
                 self.raise_old_proposals();
                 self.ask_for_due_runs();
+                self.push_upstream();
             }
         }
         Ok(())

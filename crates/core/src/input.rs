@@ -9,6 +9,7 @@ use crate::Chore;
 
 use crate::apk::{Apk, Build};
 use crate::attempt::Artifact;
+use crate::autonomy::{Autonomy, Rebuff};
 use crate::delivery::Launch;
 use crate::device::Device;
 use crate::errand::{Action, Errand};
@@ -192,6 +193,12 @@ pub enum Input {
         repo: Name,
         check: Option<String>,
     },
+    /// What is unset stays as it is.
+    SetAutonomy {
+        repo: Name,
+        level: Option<Autonomy>,
+        upstream: Option<String>,
+    },
     /// The hub already has `new`, which descends from `old`. A new branch has no `old`.
     Push {
         target: Target,
@@ -249,6 +256,12 @@ pub enum Input {
         target: Target,
         onto: CommitId,
         upstream: Upstream,
+    },
+    Sent {
+        target: Target,
+        url: String,
+        commit: CommitId,
+        result: Result<(), Rebuff>,
     },
     CaughtUp {
         task: TaskId,

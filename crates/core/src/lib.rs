@@ -6,6 +6,7 @@
 pub mod actor;
 pub mod apk;
 pub mod attempt;
+pub mod autonomy;
 pub mod brief;
 pub mod decision;
 pub mod delivery;

@@ -70,6 +70,8 @@ pub const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 pub const REFUSALS: u32 = 50;
 /// A later reset than this is not believed.
 pub const LATEST_RESET: SignedDuration = SignedDuration::from_hours(8 * 24);
+/// How long a push upstream that has failed first waits. That doubles in the same way.
+pub const PUSH_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 pub const STALL_AFTER: SignedDuration = SignedDuration::from_mins(30);
 pub const ATTEMPT_TIMEOUT: SignedDuration = SignedDuration::from_hours(2);
 pub const CHECKPOINT_EVERY: SignedDuration = SignedDuration::from_secs(30);

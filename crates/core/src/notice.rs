@@ -33,6 +33,7 @@ impl Notice {
             | EventKind::AppCrashed
             | EventKind::BudgetSpent
             | EventKind::LoginFailed
+            | EventKind::PushFailed
             | EventKind::ScheduleFailed
             | EventKind::ChoreFailed => Self::Trouble,
             EventKind::ProposalOverdue => Self::Proposal,

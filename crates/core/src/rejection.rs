@@ -101,6 +101,8 @@ pub enum Rejection {
     Unmetered(Engine),
     #[error("{0} can't be held to the role's tools")]
     ToolsUnlimited(Engine),
+    #[error("{0} has no upstream to push to")]
+    NoUpstream(Name),
     #[error("a branch needs a repository to be in")]
     BranchWithoutRepo,
     #[error("git can't have a branch {0} beside the branch {1}")]
@@ -277,6 +279,9 @@ impl Rejection {
             }
             Self::Unmetered(_) => "add tokens, as in --budget 5usd,2M".into(),
             Self::ToolsUnlimited(_) => "use claude, or drop `tools` from the role".into(),
+            Self::NoUpstream(name) => format!(
+                "add it without --autonomy, and run `fleet repo set {name} --autonomy push --upstream URL`"
+            ),
             Self::BranchWithoutRepo => "name one with --repo, or drop --branch".into(),
             Self::BranchClash(..) => "choose another name".into(),
             Self::CheckWithoutRepo => "name one with --repo, or drop --check".into(),

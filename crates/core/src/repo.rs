@@ -4,7 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::actor::Actor;
+use crate::autonomy::{Autonomy, Unsent};
 use crate::path::RepoPath;
+use crate::rejection::Rejection;
 use crate::rules::Rules;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -33,16 +35,45 @@ pub struct Repo {
     /// What is new at its origin is merged into trunk before new work starts.
     #[serde(default)]
     pub follows_origin: bool,
+    /// Its origin is a remote, and not just the checkout that it was added from.
+    #[serde(default)]
+    pub has_upstream: bool,
+    #[serde(default)]
+    pub autonomy: Autonomy,
 }
 
 impl Repo {
     pub fn new(id: RepoId, name: Name, trunk: BranchName) -> Self {
-        Self { id, name, trunk, check: None, rules: Rules::default(), origin: None, follows_origin: false }
+        Self {
+            id,
+            name,
+            trunk,
+            check: None,
+            rules: Rules::default(),
+            origin: None,
+            follows_origin: false,
+            has_upstream: false,
+            autonomy: Autonomy::default(),
+        }
     }
 
     /// The command that every change must pass.
     pub fn check(&self) -> Option<&String> {
         self.check.as_ref().or(self.rules.check.as_ref())
+    }
+
+    pub fn upstream(&self) -> Option<&String> {
+        self.origin.as_ref().filter(|_| self.has_upstream || self.follows_origin)
+    }
+
+    /// Its upstream, if new work is to start from that.
+    pub(crate) fn followed(&self) -> Option<&String> {
+        self.upstream().filter(|_| self.follows_origin || self.autonomy == Autonomy::Push)
+    }
+
+    pub(crate) fn check_autonomy(&self) -> Result<(), Rejection> {
+        let is_stranded = self.autonomy == Autonomy::Push && self.upstream().is_none();
+        if is_stranded { Err(Rejection::NoUpstream(self.name.clone())) } else { Ok(()) }
     }
 
     pub fn trunk_target(&self) -> Target {
@@ -66,11 +97,13 @@ pub struct Branch {
     /// The highest number that a spec for it has been given, landed or not.
     #[serde(default)]
     pub last_spec: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsent: Option<Unsent>,
 }
 
 impl Branch {
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None, last_spec: 0 }
+        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None }
     }
 }
 

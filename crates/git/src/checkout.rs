@@ -86,15 +86,13 @@ impl Checkout {
         Ok(count.parse().unwrap_or_default())
     }
 
-    /// Where it came from, without any password; or else where it is.
-    pub async fn origin(&self) -> Result<String, Error> {
+    /// Its remote `origin`, without any password.
+    pub async fn origin(&self) -> Result<Option<String>, Error> {
         let (is_set, url) = self.0.git("config").arg("remote.origin.url").ask().await?;
         let is_relative = url.starts_with('.');
-        Ok(if is_set && !is_relative {
-            without_login(&url)
-        } else {
-            self.0.path().join(url).display().to_string()
-        })
+        Ok(is_set.then(|| {
+            if is_relative { self.0.path().join(url).display().to_string() } else { without_login(&url) }
+        }))
     }
 
     /// The hub's name for this repository, if it has been added.

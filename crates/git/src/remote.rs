@@ -1,13 +1,24 @@
-//! Fetching from a URL, with the credentials of whoever runs Fleet.
+//! Fetching from a URL and pushing to one, with the credentials of whoever runs Fleet.
 
 use std::path::Path;
 use std::time::Duration;
 
+use fleet_core::autonomy::Rebuff;
 use fleet_core::hash::CommitId;
 use fleet_core::repo::BranchName;
+use fleet_core::scrub;
 
 use crate::run::Run;
 use crate::{Error, Repository};
+
+/// What git and ssh say, in lower case, when a login is missing, wrong or not enough.
+const LOGIN_TROUBLES: &[&str] = &[
+    "authentication failed",
+    "could not read username",
+    "could not read password",
+    "permission denied (",
+    "returned error: 403",
+];
 
 impl Repository {
     /// The branch that a clone of `url` would start on, unless it has no commits.
@@ -27,7 +38,16 @@ impl Repository {
         for_branch: &BranchName,
         patience: Duration,
     ) -> Result<CommitId, Error> {
-        let name = format!("refs/fleet/upstream/{for_branch}");
+        self.fetch_as(url, branch, &format!("refs/fleet/upstream/{for_branch}"), patience).await
+    }
+
+    async fn fetch_as(
+        &self,
+        url: &str,
+        branch: &BranchName,
+        name: &str,
+        patience: Duration,
+    ) -> Result<CommitId, Error> {
         let _ = std::fs::remove_file(self.path().join(format!("{name}.lock")));
         let options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", url];
         let fetching =
@@ -35,6 +55,41 @@ impl Repository {
         within(patience, fetching).await?;
         self.sync(["objects/pack"]).await?;
         Ok(self.git("rev-parse").arg(name).text().await?.parse()?)
+    }
+
+    /// Moves a branch there forward to `commit`, unless it has that already. Nothing else is sent, whatever the user's settings.
+    pub async fn send(
+        &self,
+        url: &str,
+        branch: &BranchName,
+        commit: CommitId,
+        patience: Duration,
+    ) -> Result<(), Rebuff> {
+        let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", url];
+        let pushing =
+            Run::remote(self.path(), "push").args(options).arg(format!("{commit}:{}", branch.full_ref()));
+        let Err(error) = within(patience, pushing).await else { return Ok(()) };
+        let words =
+            scrub::urls(&if let Error::Failed { message, .. } = error { message } else { error.to_string() });
+
+        if words.contains("! [remote rejected]") {
+            let said = words.lines().filter_map(|line| {
+                line.strip_prefix("remote:").or(line.split_once("[remote rejected]").map(|it| it.1))
+            });
+            Err(Rebuff::Declined(said.collect::<Vec<_>>().join(" ")))
+        } else if words.contains("! [rejected]") {
+            let theirs = self.fetch_as(url, branch, "refs/fleet/sent", patience).await;
+            let has_it = if let Ok(theirs) = theirs {
+                self.is_ancestor(commit, theirs).await.unwrap_or(false)
+            } else {
+                false
+            };
+            if has_it { Ok(()) } else { Err(Rebuff::Diverged) }
+        } else if LOGIN_TROUBLES.iter().any(|sign| words.to_lowercase().contains(sign)) {
+            Err(Rebuff::Login(words))
+        } else {
+            Err(Rebuff::Unreachable(words))
+        }
     }
 }
 

@@ -102,9 +102,14 @@ fn worker_config(engine: &Engine) -> Result<Vec<u8>, Failure> {
 
 async fn add_site(client: &Client, home: &Home, folder: &Path) -> Result<Sample, Failure> {
     let site = Sample::create(folder.into(), SITE, "Open the bakery").await?;
-    let added =
-        repo::add(client, home, &Checkout::containing(folder).await?, None, Some("sh check.sh".into()))
-            .await?;
+    let added = repo::add(
+        client,
+        home,
+        &Checkout::containing(folder).await?,
+        None,
+        repo::Settings { check: Some("sh check.sh".into()), autonomy: None },
+    )
+    .await?;
     note(repo::list("", &[added]).trim_end());
     Ok(site)
 }

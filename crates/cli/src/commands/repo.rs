@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ArgGroup;
+use fleet_core::autonomy::Autonomy;
 use fleet_core::hash::CommitId;
 use fleet_core::name::Name;
 use fleet_core::text::some_of;
@@ -9,7 +11,9 @@ use fleet_git::{Checkout, REMOTE};
 use fleet_link::client::Client;
 use fleet_link::home::Home;
 use fleet_link::transfer;
-use fleet_proto::{AddRepoPart, CloneRepoRequest, NameRequest, Repo, SetCheckRequest, add_repo_part};
+use fleet_proto::{
+    AddRepoPart, CloneRepoRequest, NameRequest, Repo, SetAutonomyRequest, SetCheckRequest, add_repo_part,
+};
 
 use crate::failure::Failure;
 use crate::operator;
@@ -50,65 +54,105 @@ pub(crate) enum Command {
         /// What to call it [default: its folder's name]
         #[arg(long)]
         name: Option<Name>,
-        /// The command that every change must pass before it lands
-        #[arg(long, value_name = "CMD")]
-        check: Option<String>,
+        #[command(flatten)]
+        settings: Settings,
     },
     /// List the repositories on the hub
     List,
-    /// Change a repository's check
+    /// Change a repository's check, its autonomy or its upstream
+    #[command(group = ArgGroup::new("change").required(true).multiple(true).args(["check", "autonomy", "upstream"]))]
     Set {
         name: String,
-        /// The command that every change must pass; an empty one removes it
-        #[arg(long, value_name = "CMD")]
-        check: String,
+        #[command(flatten)]
+        settings: Settings,
+        /// Where the controller fetches it from and pushes it to
+        #[arg(long, value_name = "URL")]
+        upstream: Option<String>,
     },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Settings {
+    /// The command that every change must pass before it lands; an empty one removes it
+    #[arg(long, value_name = "CMD")]
+    pub(super) check: Option<String>,
+    /// gated: you approve each landing; land: work stays on the hub; push: trunk is pushed upstream [default: land]
+    #[arg(long, value_name = "LEVEL")]
+    pub(super) autonomy: Option<Autonomy>,
+}
+
+impl Settings {
+    fn level(&self) -> Option<String> {
+        self.autonomy.map(|level| level.to_string())
+    }
 }
 
 pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
     let home = Home::from_env()?;
     let client = operator::connect_from(&home).await?;
     match command {
-        Command::Add { path, name, check } if is_url(&path) => {
-            let repo = follow(&client, &path.to_string_lossy(), name, check).await?;
+        Command::Add { path, name, settings } if is_url(&path) => {
+            let repo = follow(&client, &path.to_string_lossy(), name, settings).await?;
             json.then(|| print_json(&repo)).transpose()?;
         }
-        Command::Add { path, name, check } => {
+        Command::Add { path, name, settings } => {
             let checkout = Checkout::containing(&path).await?;
-            let repo = add(&client, &home, &checkout, name, check).await?;
+            let repo = add(&client, &home, &checkout, name, settings).await?;
             advise(&repo, &checkout).await?;
             json.then(|| print_json(&repo)).transpose()?;
         }
         Command::List => {
             print_as(json, &client.fleet().status(()).await?.into_inner().repos, |repos| list("", repos))?
         }
-        Command::Set { name, check } => {
-            let repo = client.fleet().set_check(SetCheckRequest { repo: name, check: Some(check) }).await?;
-            print_as(json, repo.get_ref(), |repo| list("", std::slice::from_ref(repo)))?;
+        Command::Set { name, settings, upstream } => {
+            let repo = client.fleet().get_repo(NameRequest { name }).await?.into_inner();
+            print_as(json, &set(&client, repo, settings, upstream).await?, |repo| {
+                list("", std::slice::from_ref(repo))
+            })?;
         }
     }
     Ok(())
+}
+
+async fn set(
+    client: &Client,
+    mut repo: Repo,
+    settings: Settings,
+    upstream: Option<String>,
+) -> Result<Repo, Failure> {
+    if settings.autonomy.is_some() || upstream.is_some() {
+        let request = SetAutonomyRequest { repo: repo.name, level: settings.level(), upstream };
+        repo = client.fleet().set_autonomy(request).await?.into_inner();
+    }
+    if let check @ Some(_) = settings.check {
+        repo = client.fleet().set_check(SetCheckRequest { repo: repo.name, check }).await?.into_inner();
+    }
+    Ok(repo)
 }
 
 fn is_url(path: &Path) -> bool {
     !path.exists() && path.to_string_lossy().contains(':')
 }
 
-async fn follow(
-    client: &Client,
-    url: &str,
-    name: Option<Name>,
-    check: Option<String>,
-) -> Result<Repo, Failure> {
+async fn follow(client: &Client, url: &str, name: Option<Name>, settings: Settings) -> Result<Repo, Failure> {
     let last = url.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
     let name = name.unwrap_or_else(|| Name::like(last.trim_end_matches(".git"))).to_string();
-    let repo =
-        client.fleet().clone_repo(CloneRepoRequest { name, url: url.into(), check }).await?.into_inner();
+    let repo = client
+        .fleet()
+        .clone_repo(CloneRepoRequest {
+            name,
+            url: url.into(),
+            autonomy: settings.level(),
+            check: settings.check,
+        })
+        .await?
+        .into_inner();
 
     let Repo { name, trunk, tip, .. } = &repo;
     note(safe(&format!(
         "The hub has {name}, with {trunk} at {tip:.8}, and merges what is new upstream before new work starts.\n\
-         Nothing is sent there. To bring work home, run `fleet repo add . --name {name}` in a clone."
+         {} To bring work home, run `fleet repo add . --name {name}` in a clone.",
+        what_leaves(&repo)
     )));
     warn_of_no_check(&repo, "CMD");
     Ok(repo)
@@ -120,7 +164,7 @@ pub(super) async fn add(
     home: &Home,
     checkout: &Checkout,
     name: Option<Name>,
-    check: Option<String>,
+    settings: Settings,
 ) -> Result<Repo, Failure> {
     let linked = checkout.hub_name().await?.and_then(|name| name.parse().ok());
     let folder = checkout.repository().path().file_name().unwrap_or_default().to_string_lossy();
@@ -128,11 +172,21 @@ pub(super) async fn add(
     let (trunk, head) = starting_point(checkout).await?;
 
     let repo = match client.fleet().get_repo(NameRequest { name: name.to_string() }).await {
-        Ok(repo) => relink(client, checkout, repo.into_inner(), check).await?,
+        Ok(repo) => relink(client, checkout, repo.into_inner(), settings).await?,
         Err(status) if status.code() == tonic::Code::NotFound => {
             let (name, tip) = (name.to_string(), head.map(|head| head.to_string()).unwrap_or_default());
-            let header =
-                add_repo_part::Header { name, trunk, tip, check, origin: Some(checkout.origin().await?) };
+            let (origin, own) =
+                (checkout.origin().await?, checkout.repository().path().display().to_string());
+            let (has_upstream, origin, autonomy) = (origin.is_some(), origin.or(Some(own)), settings.level());
+            let header = add_repo_part::Header {
+                name,
+                trunk,
+                tip,
+                check: settings.check,
+                origin,
+                has_upstream,
+                autonomy,
+            };
             let repo = upload(client, checkout, head, header).await?;
             if let Some(head) = head {
                 checkout.repository().set_ref(&format!("refs/remotes/{REMOTE}/{}", repo.trunk), head).await?;
@@ -192,10 +246,10 @@ async fn relink(
     client: &Client,
     checkout: &Checkout,
     repo: Repo,
-    check: Option<String>,
+    settings: Settings,
 ) -> Result<Repo, Failure> {
     let is_linked = checkout.hub_name().await?.as_ref() == Some(&repo.name);
-    let is_clone = repo.upstream == Some(checkout.origin().await?);
+    let is_clone = repo.upstream.is_some() && repo.upstream == checkout.origin().await?;
     if !is_linked && !is_clone && checkout.repository().resolve(&repo.tip).await?.is_none() {
         let message =
             format!("a repository is already named {:?}, and this one lacks its latest commit", repo.name);
@@ -205,11 +259,13 @@ async fn relink(
             repo.name
         )));
     }
-    match check {
-        Some(_) => {
-            Ok(client.fleet().set_check(SetCheckRequest { repo: repo.name, check }).await?.into_inner())
-        }
-        None => Ok(repo),
+    set(client, repo, settings, None).await
+}
+
+fn what_leaves(repo: &Repo) -> String {
+    match repo.autonomy.parse() {
+        Ok(Autonomy::Push) => format!("From now on, {} is pushed to {}.", repo.trunk, repo.upstream()),
+        _ => "Nothing is sent there.".into(),
     }
 }
 
@@ -218,6 +274,9 @@ async fn advise(repo: &Repo, checkout: &Checkout) -> Result<(), Failure> {
     note(safe(&format!(
         "The hub has {name}, with {trunk} at {tip:.8}. `git pull {REMOTE} {trunk}` brings work home."
     )));
+    if repo.autonomy.parse() == Ok(Autonomy::Push) {
+        note(safe(&what_leaves(repo)));
+    }
     warn_of_unshared_changes(checkout, repo).await?;
 
     warn_of_local_settings(checkout).await?;
@@ -279,6 +338,11 @@ pub(super) fn list(indent: &str, repos: &[Repo]) -> String {
             Cell::new(BOLD, &repo.name),
             Cell::plain(&repo.trunk),
             Cell::new(DIM, format_args!("{:.8}", repo.tip)),
+            Cell::plain(match repo.autonomy.parse() {
+                Ok(Autonomy::Gated) => "gated".into(),
+                Ok(Autonomy::Push) => format!("pushed to {}", repo.upstream()),
+                _ => String::new(),
+            }),
             check.unwrap_or_else(|| Cell::new(WAITING, "no check: any change lands")),
         ]
     });

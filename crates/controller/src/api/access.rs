@@ -77,7 +77,7 @@ const TABLE: &[(&str, Audience, &str)] = &[
         "fleet.v1.Fleet",
         Audience::Operators,
         "Apply Edit Allow SetSecret ListSecrets RemoveSecret AddRole GetRole RemoveRole Hold Invite RemoveWorker \
-         ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck ListRefs Push Gc AddDevice \
+         ListOperators RemoveOperator AddRepo CloneRepo GetRepo SetCheck SetAutonomy ListRefs Push Gc AddDevice \
          GetDevice RemoveDevice PairDevice UseDevice Install WaitInstalls GetDebugKey SetDebugKey \
          AddObserver ListObservers RemoveObserver Export PushExport \
          AddSkill GetSkill ListSkills TrustSkill RemoveSkill ListLenses SetLens \

@@ -108,9 +108,12 @@ impl Api {
 }
 
 fn inventory(fleet: &Fleet) -> serde_json::Value {
-    let repos = fleet
-        .repos()
-        .map(|it| (&it.name, json!({ "trunk": it.trunk, "check": it.check, "origin": it.origin })));
+    let repos = fleet.repos().map(|it| {
+        (
+            &it.name,
+            json!({ "trunk": it.trunk, "check": it.check, "origin": it.origin, "autonomy": it.autonomy }),
+        )
+    });
     let devices = fleet
         .devices()
         .map(|it| &it.device)

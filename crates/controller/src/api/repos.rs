@@ -30,7 +30,13 @@ impl Api {
     ) -> Result<pb::Repo, Error> {
         let (header, bundle) = open_upload(parts, |part| (part.header, part.data)).await?;
         let repo = Repo::new(random_id(), header.name.parse()?, header.trunk.parse()?);
-        let repo = Repo { check: parse_check(header.check), origin: header.origin, ..repo };
+        let repo = Repo {
+            check: parse_check(header.check),
+            origin: header.origin,
+            has_upstream: header.has_upstream,
+            autonomy: parse_one(&header.autonomy)?.unwrap_or_default(),
+            ..repo
+        };
         let tip = parse_one(&Some(header.tip).filter(|tip| !tip.is_empty()))?;
 
         let fill = async {
@@ -46,14 +52,16 @@ impl Api {
         by: Actor,
         request: pb::CloneRepoRequest,
     ) -> Result<pb::Repo, Error> {
-        let pb::CloneRepoRequest { name, url, check } = request;
-        if without_login(&url) != url {
-            let advice = "a URL is shown and sent to workers, so put its login in a git credential helper";
-            return Err(Error::BadRequest(advice.into()));
-        }
+        let pb::CloneRepoRequest { name, url, check, autonomy } = request;
+        check_url(&url)?;
         let repo = Repo::new(random_id(), name.parse()?, "main".parse()?);
-        let repo =
-            Repo { check: parse_check(check), origin: Some(url.clone()), follows_origin: true, ..repo };
+        let repo = Repo {
+            check: parse_check(check),
+            origin: Some(url.clone()),
+            follows_origin: true,
+            autonomy: parse_one(&autonomy)?.unwrap_or_default(),
+            ..repo
+        };
 
         let fill = async {
             let repository = self.hub.repository(repo.id);
@@ -106,6 +114,19 @@ impl Api {
         let check = parse_check(request.check);
         self.state.decide(by, Input::SetCheck { repo: request.repo.parse()?, check }).await?;
         self.get_repo(pb::NameRequest { name: request.repo }).await
+    }
+
+    pub(super) async fn set_autonomy(
+        &self,
+        by: Actor,
+        request: pb::SetAutonomyRequest,
+    ) -> Result<pb::Repo, Error> {
+        let pb::SetAutonomyRequest { repo: name, level, upstream } = request;
+        upstream.as_deref().into_iter().try_for_each(check_url)?;
+        self.state
+            .decide(by, Input::SetAutonomy { repo: name.parse()?, level: parse_one(&level)?, upstream })
+            .await?;
+        self.get_repo(pb::NameRequest { name }).await
     }
 
     pub(super) async fn list_refs(&self, request: pb::NameRequest) -> Result<pb::Refs, Error> {
@@ -167,4 +188,9 @@ impl Api {
         }
         self.hub.check_rules(target.repo, old, theirs).await.map(|()| theirs)
     }
+}
+
+fn check_url(url: &str) -> Result<(), Error> {
+    let advice = "a URL is shown and sent to workers, so put its login in a git credential helper";
+    if without_login(url) == url { Ok(()) } else { Err(Error::BadRequest(advice.into())) }
 }

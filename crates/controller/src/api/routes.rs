@@ -290,6 +290,10 @@ impl Fleet for Routes {
         reply(self.0.get_repo(request.into_inner()).await)
     }
 
+    async fn set_autonomy(&self, request: Request<pb::SetAutonomyRequest>) -> Reply<pb::Repo> {
+        reply(self.0.set_autonomy(actor(&request)?, request.into_inner()).await)
+    }
+
     async fn set_check(&self, request: Request<pb::SetCheckRequest>) -> Reply<pb::Repo> {
         reply(self.0.set_check(actor(&request)?, request.into_inner()).await)
     }

@@ -169,7 +169,8 @@ pub(super) fn repo(fleet: &Fleet, repo: &Repo) -> pb::Repo {
         check: repo.check().cloned(),
         setup: repo.rules.setup.clone(),
         shared: words(&repo.rules.shared),
-        upstream: repo.origin.clone().filter(|_| repo.follows_origin),
+        upstream: repo.upstream().cloned(),
+        autonomy: repo.autonomy.to_string(),
     }
 }
 

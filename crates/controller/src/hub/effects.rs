@@ -17,6 +17,7 @@ use crate::Error;
 const RETRY_MOVE: Duration = Duration::from_secs(2);
 /// How long new work waits for an upstream that doesn't answer.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
+const PUSH_TIMEOUT: Duration = Duration::from_mins(30);
 
 impl Hub {
     /// Returns the input that tells the core what came of it.
@@ -39,6 +40,11 @@ impl Hub {
                     Err(error) => Upstream::Unreachable(error.to_string()),
                 };
                 Input::Fetched { target, onto, upstream }
+            }
+            Effect::Send { target, url, commit } => {
+                let result =
+                    self.repository(target.repo).send(&url, &target.branch, commit, PUSH_TIMEOUT).await;
+                Input::Sent { target, url, commit, result }
             }
             Effect::Move { target, new, reads_rules } => loop {
                 match self.advance(&target, new, reads_rules).await {

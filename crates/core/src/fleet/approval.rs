@@ -1,6 +1,7 @@
 //! Results and plans that wait for a person. They wait outside the landing queue, so they hold up no other.
 
 use super::Fleet;
+use crate::autonomy::Autonomy;
 use crate::event::EventKind;
 use crate::id::{AttemptId, TaskId};
 use crate::limits;
@@ -10,13 +11,14 @@ use crate::task::{Spent, Task, TaskState, WorkResult};
 use crate::text::headline;
 use crate::thread::MessageKind;
 
-impl Task {
-    pub(super) fn needs_approval(&self, result: &WorkResult) -> bool {
-        !result.is_approved && (self.spec.gate || result.changes_rules())
-    }
-}
-
 impl Fleet {
+    /// A repository's gate is for what would change it.
+    pub(super) fn needs_approval(&self, task: &Task, result: &WorkResult) -> bool {
+        let is_change = if result.passed.is_some() { result.merged() } else { result.commit }.is_some();
+        let is_gated = is_change && self.repo_of(task).is_some_and(|repo| repo.autonomy == Autonomy::Gated);
+        !result.is_approved && (task.spec.gate || is_gated || result.changes_rules())
+    }
+
     pub(super) fn ask_approval(&mut self, id: TaskId, result: WorkResult) {
         self.update(id, |task| task.state = TaskState::Review { result });
         if let Some(reason) = self.tasks.get(&id).map(|task| self.reason(task)) {

@@ -68,7 +68,11 @@ impl Fleet {
         let asking =
             asking.filter_map(|name| Some((Subject::Device(name), Contact::Unauthorised.trouble()?)));
 
-        let unwatched = self.failed_chores().chain(self.stuck_schedules()).chain(self.old_proposals());
+        let unwatched = self
+            .failed_chores()
+            .chain(self.failed_pushes())
+            .chain(self.stuck_schedules())
+            .chain(self.old_proposals());
 
         let all = stuck
             .chain(halted)

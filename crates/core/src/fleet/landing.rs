@@ -72,7 +72,7 @@ impl Fleet {
         } else if result.commit.is_some() || task.spec.check.is_some() {
             self.record_for(id, EventKind::TaskChecking, "its result is in the landing queue");
             self.update(id, |task| task.state = TaskState::Queued { result });
-        } else if task.awaits_judgement(&result) {
+        } else if self.awaits_judgement(task, &result) {
             self.judge(id, result);
         } else {
             self.complete(id, None);
@@ -139,6 +139,7 @@ impl Fleet {
         for (task, commit) in intent.landings {
             if let Some(commit) = commit {
                 self.note_landing(target, commit, Some(task));
+                self.owe_upstream(target, commit);
                 self.stir_schedules(target, (std::mem::replace(&mut before, commit), commit), Some(task));
             }
             self.complete(task, commit);

@@ -34,6 +34,7 @@ impl Fleet {
         if self.repo_named(repo.name.as_str()).is_ok() {
             return Err(Rejection::NameTaken { kind: Kind::Repository, name: repo.name.clone() });
         }
+        repo.check_autonomy()?;
         validate_check(repo.check.as_deref())
     }
 
@@ -125,6 +126,7 @@ impl Fleet {
             self.record(EventKind::BranchPushed, &name, format!("{} is at {new:.8}", target.branch));
         }
         self.note_landing(target, new, None);
+        self.owe_upstream(target, new);
         Ok(())
     }
 }

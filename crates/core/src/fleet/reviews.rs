@@ -12,21 +12,19 @@ use crate::task::{Task, TaskState, WorkResult};
 use crate::text::headline;
 use crate::thread::MessageKind;
 
-impl Task {
-    /// Whether a result that has passed its checks has yet to be seen by an agent or a person.
-    pub(super) fn awaits_judgement(&self, result: &WorkResult) -> bool {
-        self.next_review(result).is_some() || self.needs_approval(result)
-    }
-}
-
 impl Fleet {
+    /// Whether a result that has passed its checks has yet to be seen by an agent or a person.
+    pub(super) fn awaits_judgement(&self, task: &Task, result: &WorkResult) -> bool {
+        task.next_review(result).is_some() || self.needs_approval(task, result)
+    }
+
     /// Takes a result that has passed its checks to its next review, to a person, or on to land.
     pub(super) fn judge(&mut self, id: TaskId, result: WorkResult) {
         let Some(task) = self.tasks.get(&id) else { return };
         if let Some(aspect) = task.next_review(&result) {
             self.record_for(id, EventKind::TaskChecking, format!("its {aspect} is to be reviewed"));
             self.release_as(id, Stage::Review { result: result.into(), aspect });
-        } else if task.needs_approval(&result) {
+        } else if self.needs_approval(task, &result) {
             self.ask_approval(id, result);
         } else {
             self.submit_result(id, result);

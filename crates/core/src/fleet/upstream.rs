@@ -1,4 +1,4 @@
-//! Following the upstream of a repository that was added by its URL.
+//! Following the upstream of a repository that was added by its URL, or that pushes there.
 //!
 //! A new task waits for a fetch that began after it was ready. Tasks that are ready together share one.
 
@@ -24,8 +24,8 @@ impl Fleet {
     }
 
     fn upstream_of(&self, target: &Target) -> Option<(&Repo, &String)> {
-        let repo = self.repos.get(&target.repo).filter(|repo| repo.follows_origin)?;
-        Some((repo, repo.origin.as_ref()?))
+        let repo = self.repos.get(&target.repo)?;
+        Some((repo, repo.followed()?))
     }
 
     pub(super) fn follow_upstream(&mut self, target: &Target) {
@@ -33,7 +33,10 @@ impl Fleet {
             self.lanes.get(target).filter(|lane| lane.fetching_for.is_none() && lane.branch.intent.is_none());
         let Some((onto, waiting)) = lane.map(|lane| (lane.branch.tip, lane.syncing.clone())) else { return };
         let is_served = |id: &TaskId| self.tasks.get(id).is_some_and(|task| task.has_upstream);
-        let (served, unserved): (_, BTreeSet<_>) = waiting.into_iter().partition(is_served);
+        // Its repository may have stopped following since the task began to wait.
+        let is_followed = self.upstream_of(target).is_some();
+        let (served, unserved): (_, BTreeSet<_>) =
+            waiting.into_iter().partition(|id| is_served(id) || !is_followed);
         served.into_iter().for_each(|id| self.release(id, |_| {}));
 
         if let Some((repo, url)) = self.upstream_of(target).filter(|_| !unserved.is_empty()) {

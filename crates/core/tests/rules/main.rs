@@ -2,6 +2,7 @@
 
 mod apks;
 mod audit;
+mod autonomy;
 mod batches;
 
 mod briefs;

@@ -68,7 +68,11 @@ impl Fleet {
     /// The first, and those that can be checked with it. One that is yet to be judged is shown on the tip alone.
     fn companions<'a>(&'a self, first: &'a Task, target: &Target) -> Vec<&'a Task> {
         let room = |task: &Task| match task.state.result() {
-            Some(result) if task.awaits_judgement(result) || !task.unproven_tests(result).is_empty() => 1,
+            Some(result)
+                if self.awaits_judgement(task, result) || !task.unproven_tests(result).is_empty() =>
+            {
+                1
+            }
             Some(result) if result.commit.is_some() => result.largest_batch.unwrap_or(limits::BATCH) as usize,
             _ => 1,
         };

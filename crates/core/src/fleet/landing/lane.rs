@@ -16,6 +16,7 @@ pub(in crate::fleet) struct Lane {
     /// The results that are merged, by their places.
     pub(super) batch: BTreeMap<u32, TaskId>,
     pub(super) is_merging: bool,
+    pub(in crate::fleet) is_sending: bool,
     /// The tasks that keep others off their turf.
     pub(in crate::fleet) holders: BTreeSet<TaskId>,
     /// The tasks that wait for upstream to be fetched, and those of them that the fetch under way is for.
@@ -31,6 +32,7 @@ impl Lane {
             queue: BTreeSet::new(),
             batch: BTreeMap::new(),
             is_merging: false,
+            is_sending: false,
             holders: BTreeSet::new(),
             syncing: BTreeSet::new(),
             fetching_for: None,

@@ -58,7 +58,8 @@ impl Fleet {
         else {
             return;
         };
-        let waits = batch.iter().zip(&members).any(|(task, (.., result))| task.awaits_judgement(result));
+        let waits =
+            batch.iter().zip(&members).any(|(task, (.., result))| self.awaits_judgement(task, result));
         let lane = self.lanes.get(target);
         let is_on_tip =
             lane.is_some_and(|lane| lane.branch.intent.is_none() && lane.branch.tip == lowest.onto);

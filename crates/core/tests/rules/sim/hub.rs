@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use fleet_core::autonomy::Rebuff;
 use fleet_core::decision::Effect;
 use fleet_core::hash::CommitId;
 
@@ -43,6 +44,9 @@ pub struct Hub {
     /// What the next fetch gives, in place of nothing new.
     pub next_fetch: Option<Upstream>,
     pub fetches: u32,
+    /// Each commit that was offered to upstream, and what that answers unless it takes them.
+    pub offered: Vec<CommitId>,
+    pub rebuff: Option<Rebuff>,
     /// What is read from any commit.
     pub rules: Rules,
     /// Each commit that trunk has moved to.
@@ -62,7 +66,9 @@ impl Hub {
             return Some(Input::Prepared(Box::new(self.prepare(schedule))));
         }
         let is_held = |effect: &Effect| match effect {
-            Effect::Merge { .. } | Effect::CatchUp { .. } | Effect::Fetch { .. } => self.holds_merges,
+            Effect::Merge { .. } | Effect::CatchUp { .. } | Effect::Fetch { .. } | Effect::Send { .. } => {
+                self.holds_merges
+            }
             Effect::Move { .. } => self.holds_moves,
         };
         let next = self.effects.iter().position(|effect| !is_held(effect))?;
@@ -75,6 +81,10 @@ impl Hub {
                 self.fetches += 1;
                 let upstream = self.next_fetch.take().unwrap_or(Upstream::Merged(onto));
                 Input::Fetched { target, onto, upstream }
+            }
+            Effect::Send { target, url, commit } => {
+                self.offered.push(commit);
+                Input::Sent { target, url, commit, result: self.rebuff.clone().map_or(Ok(()), Err) }
             }
             Effect::CatchUp { task, onto, work, .. } => {
                 let result = self.next_catch_up.take().unwrap_or_else(|| Ok(self.catch_up(onto, work)));
