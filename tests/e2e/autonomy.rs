@@ -105,7 +105,7 @@ fn upstream_that_has_diverged_keeps_its_commits_and_gets_the_hubs_with_the_next_
 
     home.run(&["repo", "set", "app", "--autonomy", "push"]);
 
-    assert!(scene.trouble().contains("upstream's main has commits that the hub's lacks"));
+    assert!(scene.trouble().contains("upstream's main has commits that the push lacks"));
     assert_eq!(scene.upstream(), "refs/heads/main Theirs");
     scene.land("second", &["--check", "test -e first -a -e theirs"]);
     scene.arrives("second");
@@ -138,12 +138,42 @@ fn bad_token_is_named_as_the_cause_and_is_never_shown() {
 }
 
 #[test]
-fn checkout_with_no_origin_is_never_pushed_to() {
+fn checkout_is_never_pushed_to_and_nor_is_an_origin_that_takes_no_pushes() {
     require!(Need::NatsServer);
     let home = solo();
-    Checkout::new(&home, &[]);
+    let checkout = Checkout::new(&home, &[]);
+    let refusal = || home.outcome(&["repo", "add", "app", "--autonomy", "push"]).stderr;
+    assert!(refusal().contains("app has no upstream to push to"));
 
-    let refused = home.outcome(&["repo", "add", "app", "--autonomy", "push"]);
+    checkout.git(&home, &["remote", "add", "origin", "../forge.git"]);
+    checkout.git(&home, &["remote", "set-url", "--push", "origin", "DISABLED"]);
 
-    assert!(refused.stderr.contains("app has no upstream to push to"), "{refused}");
+    assert!(refusal().contains("app has no upstream to push to"));
+    home.run(&["repo", "add", "app"]);
+    for url in ["ssh://me:secret@127.0.0.1/app", "HTTPS://secret@127.0.0.1/app"] {
+        assert!(
+            home.outcome(&["repo", "set", "app", "--upstream", url]).stderr.contains("credential helper"),
+            "{url}"
+        );
+    }
+}
+
+#[test]
+fn commit_that_was_purged_upstream_is_not_put_back() {
+    require!(Need::NatsServer);
+    let scene @ Scene { home, checkout, .. } = &Scene::at("push");
+    scene.land("leak", &[]);
+    scene.arrives("leak");
+    eventually("the push to be noted", || {
+        let tip = home.json(&["repo", "list"])[0]["tip"].take();
+        events(home)
+            .into_iter()
+            .find(|it| it["kind"] == "upstream_pushed" && text(&it["detail"]).ends_with(&text(&tip)[..8]))
+    });
+    checkout.git(home, &["push", "--force", "origin", "main"]);
+
+    scene.land("second", &[]);
+
+    assert!(scene.trouble().contains("upstream's main has been rewritten"));
+    assert_eq!(scene.upstream(), "refs/heads/main Start");
 }

@@ -48,6 +48,8 @@ pub struct Unsent {
 pub enum Rebuff {
     /// It has commits that the push lacks.
     Diverged,
+    /// It no longer has what it took last time. Someone may have purged a secret, which a push would put back.
+    Rewritten,
     Login(String),
     /// As a protected branch does.
     Declined(String),

@@ -93,7 +93,7 @@ pub enum Effect {
     /// Answered by [`Input::Fetched`](crate::input::Input::Fetched).
     Fetch { target: Target, url: String, trunk: BranchName, onto: CommitId },
     /// Answered by [`Input::Sent`](crate::input::Input::Sent).
-    Send { target: Target, url: String, commit: CommitId },
+    Send { target: Target, url: String, commit: CommitId, after: Option<CommitId> },
     /// Answered by [`Input::CaughtUp`](crate::input::Input::CaughtUp).
     CatchUp { task: TaskId, target: Target, onto: CommitId, work: CommitId },
     /// Answered by [`Input::Moved`](crate::input::Input::Moved).

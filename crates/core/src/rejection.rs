@@ -280,7 +280,7 @@ impl Rejection {
             Self::Unmetered(_) => "add tokens, as in --budget 5usd,2M".into(),
             Self::ToolsUnlimited(_) => "use claude, or drop `tools` from the role".into(),
             Self::NoUpstream(name) => format!(
-                "add it without --autonomy, and run `fleet repo set {name} --autonomy push --upstream URL`"
+                "once it is added, name one with `fleet repo set {name} --autonomy push --upstream URL`"
             ),
             Self::BranchWithoutRepo => "name one with --repo, or drop --branch".into(),
             Self::BranchClash(..) => "choose another name".into(),
@@ -325,7 +325,9 @@ impl Rejection {
             Self::NeedsNoProposal(_) => "write the page".into(),
             Self::DiscussionFull => "a person must resolve it now".into(),
             Self::RunOpen { .. } => "wait for that to end, or cancel it".into(),
-            Self::ShortName(_, page) => format!("to change that, write its whole name: {page}"),
+            Self::ShortName(_, page) => {
+                format!("to change that, write its whole name: {page}. A new page takes a whole text")
+            }
             Self::NeverDue => "check its day and its month".into(),
             Self::Landing => "try again in a moment".into(),
             Self::Behind => "pull from the `fleet` remote, then push again".into(),

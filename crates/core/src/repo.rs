@@ -99,11 +99,14 @@ pub struct Branch {
     pub last_spec: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsent: Option<Unsent>,
+    /// The last commit that upstream took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<CommitId>,
 }
 
 impl Branch {
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None }
+        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None }
     }
 }
 

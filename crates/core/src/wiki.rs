@@ -41,7 +41,10 @@ pub fn is_rules(text: &str) -> bool {
     let mut lines =
         text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|line| !line.trim().is_empty());
     let Some(fence @ ("---" | "+++")) = lines.next().map(str::trim) else { return false };
-    let mut settings = lines.take_while(|line| line.trim() != fence).peekable();
+    let mut settings = lines
+        .take_while(|line| line.trim_end() != fence)
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .peekable();
 
     let depth = |line: &str| line.len() - line.trim_start().len();
     let top = settings.peek().map_or(0, |first| depth(first));

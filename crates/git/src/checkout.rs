@@ -95,6 +95,12 @@ impl Checkout {
         }))
     }
 
+    /// The same, unless its owner has pushes go elsewhere, or nowhere.
+    pub async fn upstream(&self) -> Result<Option<String>, Error> {
+        let (has_other, other) = self.0.git("config").arg("remote.origin.pushurl").ask().await?;
+        Ok(self.origin().await?.filter(|url| !has_other || *url == without_login(&other)))
+    }
+
     /// The hub's name for this repository, if it has been added.
     pub async fn hub_name(&self) -> Result<Option<String>, Error> {
         let (_, url) = self.0.git("config").arg(format!("remote.{REMOTE}.url")).ask().await?;
@@ -128,9 +134,12 @@ impl Repository {
     }
 }
 
-/// A web address's user name is often a token. Any other kind of address keeps its own.
+/// A web address's user name is often a token. Any other kind of address keeps its own, and loses only a password.
 pub fn without_login(url: &str) -> String {
-    let Some((scheme @ ("http" | "https"), rest)) = url.split_once("://") else { return url.into() };
-    let host_end = rest.find('/').unwrap_or(rest.len());
-    format!("{scheme}://{}", &rest[rest[..host_end].rfind('@').map_or(0, |at| at + 1)..])
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let Some(at) = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@') else { return url.into() };
+    match scheme.to_lowercase().as_str() {
+        "http" | "https" => format!("{scheme}://{}", &rest[at + 1..]),
+        _ => format!("{scheme}://{}{}", rest[..at].split(':').next().unwrap_or_default(), &rest[at..]),
+    }
 }

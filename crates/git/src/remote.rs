@@ -57,39 +57,49 @@ impl Repository {
         Ok(self.git("rev-parse").arg(name).text().await?.parse()?)
     }
 
-    /// Moves a branch there forward to `commit`, unless it has that already. Nothing else is sent, whatever the user's settings.
+    /// Moves a branch there forward to `commit`, unless it has that already or has lost `after`. Nothing else is sent,
+    /// whatever the user's settings.
     pub async fn send(
         &self,
         url: &str,
         branch: &BranchName,
-        commit: CommitId,
+        (after, commit): (Option<CommitId>, CommitId),
         patience: Duration,
     ) -> Result<(), Rebuff> {
+        let has = async |commit| {
+            let theirs = self.fetch_as(url, branch, "refs/fleet/sent", patience).await.map_err(rebuff)?;
+            self.is_ancestor(commit, theirs).await.map_err(rebuff)
+        };
+        if let Some(after) = after
+            && !has(after).await?
+        {
+            return Err(Rebuff::Rewritten);
+        }
+
         let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", url];
         let pushing =
             Run::remote(self.path(), "push").args(options).arg(format!("{commit}:{}", branch.full_ref()));
-        let Err(error) = within(patience, pushing).await else { return Ok(()) };
-        let words =
-            scrub::urls(&if let Error::Failed { message, .. } = error { message } else { error.to_string() });
-
-        if words.contains("! [remote rejected]") {
-            let said = words.lines().filter_map(|line| {
-                line.strip_prefix("remote:").or(line.split_once("[remote rejected]").map(|it| it.1))
-            });
-            Err(Rebuff::Declined(said.collect::<Vec<_>>().join(" ")))
-        } else if words.contains("! [rejected]") {
-            let theirs = self.fetch_as(url, branch, "refs/fleet/sent", patience).await;
-            let has_it = if let Ok(theirs) = theirs {
-                self.is_ancestor(commit, theirs).await.unwrap_or(false)
-            } else {
-                false
-            };
-            if has_it { Ok(()) } else { Err(Rebuff::Diverged) }
-        } else if LOGIN_TROUBLES.iter().any(|sign| words.to_lowercase().contains(sign)) {
-            Err(Rebuff::Login(words))
-        } else {
-            Err(Rebuff::Unreachable(words))
+        match within(patience, pushing).await.map(drop).map_err(rebuff) {
+            Err(Rebuff::Diverged) if has(commit).await? => Ok(()),
+            result => result,
         }
+    }
+}
+
+fn rebuff(error: Error) -> Rebuff {
+    let words =
+        scrub::urls(&if let Error::Failed { message, .. } = error { message } else { error.to_string() });
+    if words.contains("! [remote rejected]") {
+        let said = words
+            .lines()
+            .filter_map(|line| line.strip_prefix("remote:").or(line.split("[remote rejected]").nth(1)));
+        Rebuff::Declined(said.collect::<Vec<_>>().join(" "))
+    } else if words.contains("! [rejected]") {
+        Rebuff::Diverged
+    } else if LOGIN_TROUBLES.iter().any(|sign| words.to_lowercase().contains(sign)) {
+        Rebuff::Login(words)
+    } else {
+        Rebuff::Unreachable(words)
     }
 }
 

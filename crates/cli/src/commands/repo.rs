@@ -105,6 +105,8 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
             print_as(json, &client.fleet().status(()).await?.into_inner().repos, |repos| list("", repos))?
         }
         Command::Set { name, settings, upstream } => {
+            let upstream = upstream
+                .map(|url| std::fs::canonicalize(&url).map_or(url, |path| path.display().to_string()));
             let repo = client.fleet().get_repo(NameRequest { name }).await?.into_inner();
             print_as(json, &set(&client, repo, settings, upstream).await?, |repo| {
                 list("", std::slice::from_ref(repo))
@@ -177,7 +179,8 @@ pub(super) async fn add(
             let (name, tip) = (name.to_string(), head.map(|head| head.to_string()).unwrap_or_default());
             let (origin, own) =
                 (checkout.origin().await?, checkout.repository().path().display().to_string());
-            let (has_upstream, origin, autonomy) = (origin.is_some(), origin.or(Some(own)), settings.level());
+            let (has_upstream, origin, autonomy) =
+                (checkout.upstream().await?.is_some(), origin.or(Some(own)), settings.level());
             let header = add_repo_part::Header {
                 name,
                 trunk,
@@ -259,7 +262,8 @@ async fn relink(
             repo.name
         )));
     }
-    set(client, repo, settings, None).await
+    let lacks_upstream = repo.upstream.is_none() && settings.autonomy == Some(Autonomy::Push);
+    set(client, repo, settings, checkout.upstream().await?.filter(|_| lacks_upstream)).await
 }
 
 fn what_leaves(repo: &Repo) -> String {

@@ -41,9 +41,11 @@ impl Hub {
                 };
                 Input::Fetched { target, onto, upstream }
             }
-            Effect::Send { target, url, commit } => {
-                let result =
-                    self.repository(target.repo).send(&url, &target.branch, commit, PUSH_TIMEOUT).await;
+            Effect::Send { target, url, commit, after } => {
+                let result = self
+                    .repository(target.repo)
+                    .send(&url, &target.branch, (after, commit), PUSH_TIMEOUT)
+                    .await;
                 Input::Sent { target, url, commit, result }
             }
             Effect::Move { target, new, reads_rules } => loop {

@@ -3,7 +3,7 @@
 //! Only a commit that a task has landed or a person has pushed is sent, and never by force. So a merge of upstream, which
 //! no check has seen, goes back there only under work that has passed. A push that fails holds up no landing.
 
-use super::Fleet;
+use super::{Fleet, Lane};
 use crate::autonomy::{Autonomy, Rebuff, Unsent};
 use crate::decision::{Change, Effect};
 use crate::event::EventKind;
@@ -39,8 +39,11 @@ impl Fleet {
         self.save(Change::Repo(repo.clone()));
         self.repos.insert(repo.id, repo);
 
-        self.set_unsent(&trunk, None);
-        self.tip(&trunk).into_iter().for_each(|tip| self.owe_upstream(&trunk, tip));
+        let Some(Lane { branch, .. }) = self.lanes.get_mut(&trunk) else { return Ok(()) };
+        let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
+        branch.sent = None;
+        self.decision.changes.push(Change::Branch(branch.clone()));
+        self.owe_upstream(&trunk, owed);
         Ok(())
     }
 
@@ -71,6 +74,7 @@ impl Fleet {
                     target: target.clone(),
                     url: url.clone(),
                     commit: unsent.commit,
+                    after: lane.branch.sent,
                 });
                 lane.is_sending = true;
             }
@@ -88,6 +92,9 @@ impl Fleet {
         };
         lane.is_sending = false;
         let is_meant = repo.upstream().is_some_and(|upstream| upstream == url);
+        if is_meant && result.is_ok() {
+            lane.branch.sent = Some(commit);
+        }
         let (name, unsent) = (repo.name.clone(), lane.branch.unsent.clone().filter(|_| is_meant));
 
         match (result, unsent) {
@@ -121,7 +128,7 @@ impl Fleet {
     }
 
     fn set_unsent(&mut self, target: &Target, unsent: Option<Unsent>) {
-        if let Some(lane) = self.lanes.get_mut(target).filter(|lane| lane.branch.unsent != unsent) {
+        if let Some(lane) = self.lanes.get_mut(target) {
             lane.branch.unsent = unsent;
             self.decision.changes.push(Change::Branch(lane.branch.clone()));
         }
@@ -132,7 +139,12 @@ fn explain(rebuff: &Rebuff, Target { branch, .. }: &Target) -> String {
     let (cause, words) = match rebuff {
         Rebuff::Diverged => {
             return format!(
-                "upstream's {branch} has commits that the hub's lacks. The next task merges them, or merge them in a checkout and `git push fleet {branch}`"
+                "upstream's {branch} has commits that the push lacks. It goes with the next landing, whose task starts from both"
+            );
+        }
+        Rebuff::Rewritten => {
+            return format!(
+                "upstream's {branch} has been rewritten, and a push would put back what was taken out; `--autonomy push` does that even so"
             );
         }
         Rebuff::Login(words) => {

@@ -46,7 +46,8 @@ impl Fleet {
         self.save(Change::Repo(repo.clone()));
         self.save(Change::Branch(branch.clone()));
         self.lanes.insert(branch.target.clone(), Lane::new(branch));
-        self.repos.insert(repo.id, repo);
+        self.repos.insert(repo.id, repo.clone());
+        self.owe_upstream(&repo.trunk_target(), tip);
         Ok(())
     }
 

@@ -147,3 +147,18 @@ fn push_needs_an_upstream() {
 
     assert_eq!(refusal, Err(Rejection::NoUpstream(parse("app"))));
 }
+
+#[test]
+fn try_that_a_person_asks_for_sends_no_unchecked_merge() {
+    let mut sim = at(Autonomy::Push);
+    sim.hub.rebuff = Some(Rebuff::Diverged);
+    land(&mut sim);
+    let landed = sim.tip();
+    sim.hub.next_fetch = Some(Upstream::Merged(sim.hub.commit()));
+    sim.submit();
+
+    sim.accept(setting(Autonomy::Push));
+    sim.pass(1);
+
+    assert!(sim.tip() != landed && sim.hub.offered == [landed; 2]);
+}

@@ -110,6 +110,8 @@ fn link_finds_its_page_in_any_case_or_spelling_and_without_its_folders() {
 fn rules_are_known_however_they_were_saved() {
     for text in [
         "\u{feff}---\r\nshared-rules: true\r\n---\r\n",
+        "---\nnote: |\n  ---\nshared-rules: true\n---",
+        "---\n# For all\n  shared-rules: true\n---",
         "---\rshared-rules: true\rThe fence is never closed.",
         "---\ntags: [\n\"shared-rules\": 'True' # for all\n---",
     ] {

@@ -82,7 +82,7 @@ impl Hub {
                 let upstream = self.next_fetch.take().unwrap_or(Upstream::Merged(onto));
                 Input::Fetched { target, onto, upstream }
             }
-            Effect::Send { target, url, commit } => {
+            Effect::Send { target, url, commit, .. } => {
                 self.offered.push(commit);
                 Input::Sent { target, url, commit, result: self.rebuff.clone().map_or(Ok(()), Err) }
             }
