@@ -34,7 +34,8 @@ fn a_controller_that_was_frozen_past_every_lease_while_packets_vanished_expires_
     network.host(0).set_link(false);
     eventually("the worker to give the bus up", || mini.log().contains("keeps trying").then_some(()));
     network.host(0).set_link(true);
-    frozen.into_iter().for_each(|pid| kill(pid, Signal::CONT));
+    // A controller that woke first might replace a bus that is still frozen.
+    frozen.into_iter().rev().for_each(|pid| kill(pid, Signal::CONT));
     gate.open();
 
     assert_ran_once_on_mini(&home, &checkout);
