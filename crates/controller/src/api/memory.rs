@@ -85,8 +85,7 @@ impl Api {
         by: Actor,
         request: pb::ReflectRequest,
     ) -> Result<pb::Reflection, Error> {
-        let (pb::ReflectRequest { engine, model, .. }, recall) =
-            (request.clone(), request.recall.unwrap_or_default());
+        let (engine, model, recall) = (request.engine, request.model, request.recall.unwrap_or_default());
         if engine.as_deref() == Some("shell") {
             return Err(Error::BadRequest("the shell engine would run the facts as a script".into()));
         }

@@ -57,14 +57,13 @@ impl Turn<'_> {
 
     /// It has yet to be held against who may change what.
     pub(crate) async fn outcome(&self, by: &Actor, typed: PageName, edit: Edit) -> Result<Outcome, Error> {
-        let is_new = matches!(edit, Edit::Replace { base: 0, text: Some(_) });
-        // A short name may come to mean another page between a read and a write.
-        match self.find(&typed).await {
-            Ok(page) if page.key() != typed.key() && !is_new => {
-                return Err(Rejection::ShortName(typed, page).into());
+        if !matches!(edit, Edit::Replace { base: 0, text: Some(_) }) {
+            // A short name may come to mean another page between a read and a write.
+            match self.find(&typed).await {
+                Ok(page) if page.key() != typed.key() => return Err(Rejection::ShortName(typed, page).into()),
+                Err(Error::Rejected(_)) if matches!(edit, Edit::Append(_)) => {}
+                found => _ = found?,
             }
-            Err(Error::Rejected(_)) if is_new || matches!(edit, Edit::Append(_)) => {}
-            found => _ = found?,
         }
 
         let now = self.as_it_is(typed).await?;
