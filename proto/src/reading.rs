@@ -7,7 +7,7 @@ use fleet_core::text::{amount, headline, reveal, roughly};
 use jiff::SignedDuration;
 
 use crate::{
-    Artifact, Duty, FleetStatus, Landing, ProposedTask, SayReply, Session, SubmitRequest, TaskDetail,
+    Artifact, Duty, FleetStatus, Landing, ProposedTask, Pull, SayReply, Session, SubmitRequest, TaskDetail,
     TaskState, TaskSummary, Worker, duty,
 };
 
@@ -117,6 +117,7 @@ impl TaskDetail {
         let attached: Vec<_> = self.attachments.iter().map(|file| file.name.as_str()).collect();
         let used = self.usage.as_ref().filter(|usage| usage.runs > 0);
         those_set([
+            ("pull request", self.pull.as_ref().map(Pull::told).unwrap_or_default()),
             ("role", task.role().into()),
             ("model", self.model().into()),
             ("priority", if task.priority == 0 { String::new() } else { task.priority.to_string() }),
@@ -140,6 +141,12 @@ impl TaskDetail {
     pub fn artifacts(&self) -> Vec<Artifact> {
         let all = self.attempts.iter().flat_map(|attempt| &attempt.artifacts);
         all.map(|file| (&file.name, file.clone())).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+}
+
+impl Pull {
+    pub fn told(&self) -> String {
+        self.url.as_ref().map_or(self.reason.clone(), |url| format!("{url} ({})", self.reason))
     }
 }
 

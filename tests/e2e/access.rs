@@ -34,6 +34,7 @@ fn grpcurl_with_the_operators_certificate_lists_the_services_and_reads_the_statu
     insta::assert_snapshot!(call("list"), @r"
     fleet.v1.Enrolment
     fleet.v1.Fleet
+    fleet.v1.Forges
     fleet.v1.Hub
     fleet.v1.Membership
     fleet.v1.Memory

@@ -19,6 +19,7 @@ mod disk;
 mod doctor;
 mod engines;
 mod exports;
+mod forges;
 mod landing;
 mod limits;
 mod logins;

@@ -15,6 +15,7 @@ mod diff;
 mod doctor;
 mod edit;
 mod export;
+mod forge;
 mod gc;
 mod graph;
 mod hold;
@@ -121,6 +122,11 @@ pub(crate) enum Command {
     /// Have work start by the clock, or when something lands
     #[command(subcommand)]
     Schedule(schedule::Command),
+    /// Log in to GitHub, Gitea or Forgejo, for pull requests and issues
+    #[command(subcommand)]
+    Forge(forge::Command),
+    /// Open a pull request with a task's work and no other, and print its link
+    Pr(forge::PullArgs),
     /// Tell what has landed, what waits for you and what has been spent
     Briefing(briefing::Args),
     /// Have a request answered, or planned, built and reviewed
@@ -253,6 +259,8 @@ impl Command {
             Self::Worker(command) => worker::run(command, json).await?,
             Self::Operator(command) => operators::run(command, json).await?,
             Self::Repo(command) => repo::run(command, json).await?,
+            Self::Forge(command) => forge::run(command, json).await?,
+            Self::Pr(args) => forge::open_pull(args, json).await?,
             Self::Schedule(command) => schedule::run(command, json).await?,
             Self::Briefing(args) => briefing::run(args, json).await?,
             Self::Status => status::run(json).await?,

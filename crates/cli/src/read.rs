@@ -1,6 +1,6 @@
 //! Text that a person hands a command: typed, piped or saved in a file.
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use fleet_core::limits;
@@ -8,8 +8,10 @@ use fleet_core::rejection::Rejection;
 use fleet_link::disk;
 
 use crate::failure::Failure;
+use crate::output::note;
 
 pub(crate) const STDIN: &str = "-";
+const LONGEST_SECRET: u64 = 4 << 10;
 
 /// A file's text, or standard input's for `-`. It reads no more than could make `limit` bytes.
 pub(crate) fn file(path: &Path, what: &'static str, limit: u64) -> Result<String, Failure> {
@@ -43,4 +45,13 @@ fn decoded(
 /// An argument, or standard input for `-`.
 pub(crate) fn argument(text: String, what: &'static str) -> Result<String, Failure> {
     if text == STDIN { file(Path::new(STDIN), what, limits::TEXT_BYTES) } else { Ok(text) }
+}
+
+/// A token or a secret address, from standard input.
+pub(crate) fn secret(what: &'static str) -> Result<String, Failure> {
+    if !io::stdin().is_terminal() {
+        return file(Path::new(STDIN), what, LONGEST_SECRET);
+    }
+    note(format_args!("Paste {what}, and press Enter."));
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
 }

@@ -15,6 +15,7 @@ mod devices;
 mod export;
 mod feed;
 mod follow;
+mod forges;
 mod gc;
 mod guests;
 mod installs;
@@ -55,6 +56,7 @@ use fleet_link::identity::Address;
 use fleet_link::{client, tls};
 use fleet_proto::enrolment_server::EnrolmentServer;
 use fleet_proto::fleet_server::FleetServer;
+use fleet_proto::forges_server::ForgesServer;
 use fleet_proto::hub_server::HubServer;
 use fleet_proto::membership_server::MembershipServer;
 use fleet_proto::memory_server::MemoryServer;
@@ -78,6 +80,7 @@ use crate::bus::Logins;
 use crate::channels::Channels;
 use crate::errands::Errands;
 use crate::hub::Hub;
+use crate::keyring::Keyring;
 use crate::logs::Logs;
 use crate::metrics::Metrics;
 use crate::rations::Debts;
@@ -101,6 +104,7 @@ pub(crate) struct Api {
     pub(crate) blobs: Blobs,
     pub(crate) logs: Logs,
     pub(crate) vault: Vault,
+    pub(crate) keyring: Keyring,
     pub(crate) channels: Channels,
     pub(crate) authority: Arc<Authority>,
     /// Set if the bus is an existing cluster.
@@ -142,6 +146,7 @@ pub(crate) async fn serve(
         .add_service(EnrolmentServer::new(routes.clone()).max_decoding_message_size(LARGEST_ENROLMENT))
         .add_service(MembershipServer::new(routes.clone()))
         .add_service(SessionsServer::new(routes.clone()))
+        .add_service(ForgesServer::new(routes.clone()))
         .add_service(MemoryServer::new(routes.clone()))
         .add_service(WikiServer::new(routes.clone()))
         .add_service(

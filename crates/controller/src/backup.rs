@@ -53,7 +53,8 @@ pub(crate) fn write(home: &Home, scratch: &Path, out: impl Write) -> Result<(), 
     drop(copy);
 
     archive.add_all(&layout.hub(), |name| name.starts_with("tmp_") || name.ends_with(".lock"))?;
-    let keys = [layout.secrets(), layout.channels(), layout.server().0, layout.authority_key()];
+    let keys =
+        [layout.secrets(), layout.channels(), layout.forges(), layout.server().0, layout.authority_key()];
     for path in [layout.blobs()].into_iter().chain(keys).chain([Config::path(home), home.settings()]) {
         archive.add_all(&path, |name| name.starts_with(".tmp"))?;
     }

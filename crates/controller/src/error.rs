@@ -32,6 +32,10 @@ pub enum Error {
     Conflict(String),
     #[error("the wiki's file {0} is in the way")]
     InTheWay(String),
+    #[error("the fleet is logged in to no forge that has {0}")]
+    NoForge(String),
+    #[error("{0}")]
+    Forge(String),
     /// Why something could not be done on a phone.
     #[error("{0}")]
     Phone(String),
@@ -124,6 +128,8 @@ impl Error {
             Self::Malformed(_) | Self::BadRequest(_) | Self::BadFile { .. } => Code::InvalidArgument,
             Self::Conflict(_)
             | Self::InTheWay(_)
+            | Self::NoForge(_)
+            | Self::Forge(_)
             | Self::Phone(_)
             | Self::Undelivered(_)
             | Self::NoExportRemote => Code::FailedPrecondition,
@@ -156,6 +162,9 @@ impl Error {
                 "put nats-server 2.9 or later on PATH (https://nats.io/download), or set `nats_server` in config.toml"
             }
             Self::Conflict(_) => "pull from the `fleet` remote, resolve that, and try again",
+            Self::NoForge(_) => {
+                "run `fleet forge login HOST`, with http:// before the host if the upstream has that"
+            }
             Self::NoDebugKey => {
                 "`fleet device key import` takes yours, and otherwise `fleet device add` makes one"
             }

@@ -3,6 +3,7 @@
 mod effects;
 mod rules;
 mod squash;
+mod upstream;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use tokio::task::JoinSet;
 use tokio_util::io::StreamReader;
 
 use crate::Error;
+use crate::keyring::Keyring;
 use crate::room;
 use crate::vault::Vault;
 
@@ -27,14 +29,15 @@ use crate::vault::Vault;
 pub(crate) struct Hub {
     folder: PathBuf,
     vault: Vault,
+    keyring: Keyring,
     /// At most one, for which nothing but pruning and backups wait.
     compacting: Arc<Mutex<JoinSet<()>>>,
 }
 
 impl Hub {
-    pub(crate) fn open(folder: PathBuf, vault: Vault) -> Result<Self, Error> {
+    pub(crate) fn open(folder: PathBuf, vault: Vault, keyring: Keyring) -> Result<Self, Error> {
         fs_err::create_dir_all(&folder)?;
-        Ok(Self { folder, vault, compacting: Arc::default() })
+        Ok(Self { folder, vault, keyring, compacting: Arc::default() })
     }
 
     pub(crate) fn repository(&self, id: RepoId) -> Repository {
@@ -103,7 +106,8 @@ impl Hub {
     pub(crate) async fn rewind_to(&self, fleet: &Fleet) -> Result<(), Error> {
         for repo in fleet.repos() {
             let (repository, mut tips) = (self.repository(repo.id), BTreeMap::new());
-            for branch in fleet.branches().filter(|branch| branch.target.repo == repo.id) {
+            for branch in fleet.branches().filter(|branch| branch.target.repo == repo.id && branch.has_ref())
+            {
                 repository.verify_complete(branch.tip, None).await?;
                 tips.insert(branch.target.branch.full_ref(), Some(branch.tip));
             }

@@ -42,6 +42,10 @@ impl Layout {
         self.0.join("channels")
     }
 
+    pub(crate) fn forges(&self) -> PathBuf {
+        self.0.join("forges.json")
+    }
+
     pub(crate) fn authority_key(&self) -> PathBuf {
         self.0.join("authority-key.pem")
     }

@@ -10,6 +10,7 @@ mod errands;
 mod error;
 mod founders;
 mod hub;
+mod keyring;
 mod layout;
 mod logs;
 mod metrics;
@@ -48,6 +49,7 @@ use crate::bus::{Bus, ClusterServers, Logins, OwnServer, Server};
 use crate::channels::Channels;
 pub use crate::error::Error;
 use crate::hub::Hub;
+use crate::keyring::Keyring;
 use crate::layout::Layout;
 use crate::logs::Logs;
 use crate::metrics::Metrics;
@@ -101,7 +103,8 @@ impl Controller {
         disk::create_private_dir(&layout.0)?;
         let mut store = Store::open(&layout.store())?;
         let vault = Vault::open(layout.secrets())?;
-        let (archive, hub) = (store.archive()?, Hub::open(layout.hub(), vault.clone())?);
+        let keyring = Keyring::open(layout.forges())?;
+        let (archive, hub) = (store.archive()?, Hub::open(layout.hub(), vault.clone(), keyring.clone())?);
         let authority = Arc::new(Authority::open(&layout)?);
         let logins = config.nats.as_ref().map(|it| Logins::new(it, authority.clone())).transpose()?;
 
@@ -136,6 +139,7 @@ impl Controller {
             blobs: Blobs::open(layout.blobs())?,
             logs: Logs::open(layout.logs())?,
             vault,
+            keyring,
             channels: Channels::open(layout.channels())?,
             authority,
             logins,
@@ -151,6 +155,7 @@ impl Controller {
         });
         parts.spawn(api.clone().open_wiki());
         parts.spawn(api.clone().prepare_runs(due));
+        parts.spawn(api.clone().tend_forges());
         parts.spawn(api.clone().collect_daily());
         parts.spawn(api.clone().repeat(Chore::Backup));
         parts.spawn(api.clone().repeat(Chore::Export));

@@ -20,8 +20,16 @@ pub enum Autonomy {
     /// Work lands on the hub, and nothing leaves it.
     #[default]
     Land,
+    /// Each piece of work has a branch of its own, which goes upstream as a pull request.
+    Pr,
     /// Trunk is pushed upstream.
     Push,
+}
+
+impl Autonomy {
+    pub fn sends(self) -> bool {
+        matches!(self, Self::Pr | Self::Push)
+    }
 }
 
 impl FromStr for Autonomy {
@@ -29,11 +37,13 @@ impl FromStr for Autonomy {
 
     fn from_str(text: &str) -> Result<Self, Malformed> {
         let level = Self::VARIANTS.iter().find(|level| level.to_string() == text);
-        level.copied().ok_or_else(|| Malformed::new(text, "a level of autonomy: write gated, land or push"))
+        level
+            .copied()
+            .ok_or_else(|| Malformed::new(text, "a level of autonomy: write gated, land, pr or push"))
     }
 }
 
-/// A commit of trunk that upstream has yet to take.
+/// A commit that upstream has yet to take.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unsent {
     pub commit: CommitId,

@@ -11,11 +11,11 @@ use crate::hash::{CommitId, Digest};
 use crate::id::{FactId, MemberId, ProposalId, TaskId};
 use crate::member::{Invitation, Member, Registration};
 use crate::memory::Fact;
-use crate::merge::MergeRequest;
+use crate::merge::{Fetch, MergeRequest};
 use crate::name::Name;
 use crate::plan::{Applied, PlanRecord};
 use crate::protocol::ToNode;
-use crate::repo::{Branch, BranchName, Landed, Repo, Target};
+use crate::repo::{Branch, Landed, Repo, Target};
 use crate::role::Role;
 use crate::schedule::Schedule;
 use crate::skill::Skill;
@@ -65,6 +65,7 @@ pub enum Change {
     InvitationRemoved(Digest),
     Repo(Repo),
     Branch(Branch),
+    BranchRemoved(Target),
     Landed(Landed),
     /// Added to any earlier one of the same day, task and engine.
     Expense(Expense),
@@ -91,7 +92,7 @@ pub enum Effect {
     /// Answered by [`Input::Merged`](crate::input::Input::Merged).
     Merge { target: Target, onto: CommitId, requests: Vec<MergeRequest> },
     /// Answered by [`Input::Fetched`](crate::input::Input::Fetched).
-    Fetch { target: Target, url: String, trunk: BranchName, onto: CommitId },
+    Fetch(Fetch),
     /// Answered by [`Input::Sent`](crate::input::Input::Sent).
     Send { target: Target, url: String, commit: CommitId, after: Option<CommitId> },
     /// Answered by [`Input::CaughtUp`](crate::input::Input::CaughtUp).

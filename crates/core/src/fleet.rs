@@ -6,6 +6,7 @@
 mod approval;
 mod attempts;
 mod autonomy;
+mod backlog;
 mod budgets;
 mod builds;
 mod chores;
@@ -24,6 +25,7 @@ mod memory;
 mod phones;
 mod plans;
 mod presence;
+mod pulls;
 mod quotas;
 mod reasons;
 mod repos;
@@ -144,7 +146,7 @@ impl Fleet {
 
         self.move_stranded_attempts();
         self.start_installs();
-        self.advance_lanes();
+        self.advance_lanes(past);
         self.start_ready_tasks();
         self.find_obstacles();
         self.just_finished = HashMap::new();
@@ -222,6 +224,13 @@ impl Fleet {
             Input::AddRepo { repo, tip } => self.add_repo(repo, tip)?,
             Input::SetCheck { repo, check } => self.set_check(&repo, check)?,
             Input::SetAutonomy { repo, level, upstream } => self.set_autonomy(&repo, level, upstream)?,
+            Input::SetBacklog { repo, label } => self.set_backlog(&repo, label)?,
+            Input::Forge { host, is_set } => self.note_forge(&host, is_set),
+            Input::AskForPull { task, copy } => self.ask_for_pull(task, copy, past)?,
+            Input::TakeIssue { draft, number } => self.take_issue(*draft, number, past)?,
+            Input::IssueTold(target) => self.issue_told(&target),
+            Input::Sighted { target, url, sighting } => self.sighted(&target, &url, *sighting, past),
+            Input::ForgeTrouble { repo, trouble } => self.note_forge_trouble(repo, trouble),
             Input::Push { target, old, new } => self.push(&target, old, new)?,
             Input::AddDevice(device) => self.add_device(device)?,
             Input::RemoveDevice { name } => self.remove_device(&name)?,
@@ -234,7 +243,7 @@ impl Fleet {
             Input::Checkpoint { attempt, commit } => self.checkpoint(attempt, commit),
             Input::Sweep(sweep) => self.sweep(sweep),
             Input::Merged { target, stack } => self.merged(&target, stack),
-            Input::Fetched { target, onto, upstream } => self.fetched(&target, onto, upstream),
+            Input::Fetched { fetch, upstream } => self.fetched(fetch, upstream, past),
             Input::Sent { target, url, commit, result } => self.sent(&target, (&url, commit), result),
             Input::CaughtUp { task, onto, work, result } => self.caught_up(task, (onto, work), result),
             Input::Moved { target, tip, rules } => self.moved(&target, tip, rules),

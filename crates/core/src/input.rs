@@ -14,13 +14,14 @@ use crate::delivery::Launch;
 use crate::device::Device;
 use crate::errand::{Action, Errand};
 use crate::event::EventKind;
+use crate::forge::Sighting;
 use crate::guest::Guest;
 use crate::hash::{CommitId, Digest};
-use crate::id::{AttemptId, DeliveryId, MemberId, ProposalId, TaskId};
+use crate::id::{AttemptId, DeliveryId, MemberId, ProposalId, RepoId, TaskId};
 use crate::lens::Lens;
 use crate::member::{Member, MemberRole};
 use crate::memory::{Fact, Scope};
-use crate::merge::{CaughtUp, Stack, Upstream};
+use crate::merge::{CaughtUp, Fetch, Stack, Upstream};
 use crate::name::Name;
 use crate::plan::{Draft, Plan};
 use crate::proposal::Sketch;
@@ -199,6 +200,37 @@ pub enum Input {
         level: Option<Autonomy>,
         upstream: Option<String>,
     },
+    SetBacklog {
+        repo: Name,
+        label: Option<String>,
+    },
+    /// Only for the record, and to have what failed tried again: the core never holds a token.
+    Forge {
+        host: Name,
+        is_set: bool,
+    },
+    /// From `fleet pr`. Work that is on no pull request's branch needs a `copy`.
+    AskForPull {
+        task: TaskId,
+        copy: Option<Copied>,
+    },
+    /// A request that an issue has made.
+    TakeIssue {
+        draft: Box<Draft>,
+        number: u64,
+    },
+    /// The issue's comment has the last word on this branch.
+    IssueTold(Target),
+    /// `url` is the upstream that was asked.
+    Sighted {
+        target: Target,
+        url: String,
+        sighting: Box<Sighting>,
+    },
+    ForgeTrouble {
+        repo: RepoId,
+        trouble: Option<String>,
+    },
     /// The hub already has `new`, which descends from `old`. A new branch has no `old`.
     Push {
         target: Target,
@@ -253,8 +285,7 @@ pub enum Input {
         stack: Stack,
     },
     Fetched {
-        target: Target,
-        onto: CommitId,
+        fetch: Fetch,
         upstream: Upstream,
     },
     Sent {
@@ -336,4 +367,11 @@ pub struct Edit {
     pub clear: Vec<Field>,
     pub after: Vec<TaskId>,
     pub not_after: Vec<TaskId>,
+}
+
+/// Work that has landed, made again on upstream's trunk. The hub already has `tip`.
+#[derive(Debug, Clone)]
+pub struct Copied {
+    pub tip: CommitId,
+    pub tasks: Vec<TaskId>,
 }

@@ -72,6 +72,17 @@ pub const REFUSALS: u32 = 50;
 pub const LATEST_RESET: SignedDuration = SignedDuration::from_hours(8 * 24);
 /// How long a push upstream that has failed first waits. That doubles in the same way.
 pub const PUSH_PAUSE: SignedDuration = SignedDuration::from_mins(1);
+/// How often a forge is asked what is new.
+pub const FORGE_POLL: SignedDuration = SignedDuration::from_secs(30);
+/// How long a pull request waits for a first check to show, and a failed check for the others to end.
+pub const CI_GRACE: SignedDuration = SignedDuration::from_mins(5);
+/// Checks that have not ended by then are not expected to.
+pub const CI_PATIENCE: SignedDuration = SignedDuration::from_hours(6);
+/// Of the remarks that one fix is given, and of its failed checks. Further remarks wait for the next.
+pub const FIX_BYTES: usize = 32 << 10;
+/// By one pull request.
+pub const TASKS_DESCRIBED: usize = 100;
+
 pub const STALL_AFTER: SignedDuration = SignedDuration::from_mins(30);
 pub const ATTEMPT_TIMEOUT: SignedDuration = SignedDuration::from_hours(2);
 pub const CHECKPOINT_EVERY: SignedDuration = SignedDuration::from_secs(30);

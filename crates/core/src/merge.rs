@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::hash::{CommitId, Digest};
 use crate::id::{AttemptId, TaskId};
 use crate::path::RepoPath;
-use crate::repo::Candidate;
+use crate::repo::{BranchName, Candidate, Target};
 use crate::turf::Turf;
 
 /// A result, to be made into one commit.
@@ -102,11 +102,27 @@ pub struct CaughtUp {
     pub conflicts: Vec<String>,
 }
 
+/// One of upstream's branches, to be merged into a target.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fetch {
+    pub target: Target,
+    pub url: String,
+    pub branch: BranchName,
+    pub onto: CommitId,
+    /// The target has no work of its own, and so becomes just what upstream has.
+    pub replaces: bool,
+    /// The commits that its waiting tasks need.
+    pub needs: BTreeSet<CommitId>,
+}
+
 /// What came of fetching a repository's upstream.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Upstream {
-    /// The commit that has both, which is the tip itself if upstream has nothing new.
-    Merged(CommitId),
+    /// `commit` has both, and is the tip itself if upstream has nothing new. It `lacks` some of what was needed.
+    Merged {
+        commit: CommitId,
+        lacks: BTreeSet<CommitId>,
+    },
     /// It takes a person, for this reason.
     Refused(String),
     Unreachable(String),

@@ -12,6 +12,8 @@ pub enum Notice {
     Blocked,
     Review,
     Installed,
+    /// A pull request is ready for a person.
+    Pull,
     /// Something other than a task needs a person.
     Trouble,
     /// A proposal has been open for too long.
@@ -28,12 +30,15 @@ impl Notice {
             EventKind::TaskFailed => Self::Failed,
             EventKind::TaskBlocked if !matches!(event.by, Actor::Operator(_)) => Self::Blocked,
             EventKind::TaskInReview => Self::Review,
+            EventKind::PullReady => Self::Pull,
             EventKind::InstallDone => Self::Installed,
             EventKind::InstallFailed
             | EventKind::AppCrashed
             | EventKind::BudgetSpent
             | EventKind::LoginFailed
             | EventKind::PushFailed
+            | EventKind::PullStuck
+            | EventKind::ForgeFailed
             | EventKind::ScheduleFailed
             | EventKind::ChoreFailed => Self::Trouble,
             EventKind::ProposalOverdue => Self::Proposal,
@@ -52,7 +57,9 @@ impl Notice {
             Self::Failed => Status::Failed,
             Self::Blocked => Status::Blocked,
             Self::Review => Status::Review,
-            Self::Installed | Self::Trouble | Self::Proposal | Self::Briefing | Self::Test => return true,
+            Self::Installed | Self::Pull | Self::Trouble | Self::Proposal | Self::Briefing | Self::Test => {
+                return true;
+            }
         };
         task.status() == status && task.since <= event.time
     }

@@ -29,6 +29,7 @@ pub enum Kind {
     Page,
     Proposal,
     Schedule,
+    Forge,
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -103,6 +104,10 @@ pub enum Rejection {
     ToolsUnlimited(Engine),
     #[error("{0} has no upstream to push to")]
     NoUpstream(Name),
+    #[error("issues become requests only if the autonomy of {0} is pr")]
+    BacklogWithoutPulls(Name),
+    #[error("there is nothing to make a pull request of: {0}")]
+    NothingToPull(&'static str),
     #[error("a branch needs a repository to be in")]
     BranchWithoutRepo,
     #[error("git can't have a branch {0} beside the branch {1}")]
@@ -279,9 +284,11 @@ impl Rejection {
             }
             Self::Unmetered(_) => "add tokens, as in --budget 5usd,2M".into(),
             Self::ToolsUnlimited(_) => "use claude, or drop `tools` from the role".into(),
-            Self::NoUpstream(name) => format!(
-                "once it is added, name one with `fleet repo set {name} --autonomy push --upstream URL`"
-            ),
+            Self::NoUpstream(name) => {
+                format!("once it is added, name one with `fleet repo set {name} --upstream URL`")
+            }
+            Self::BacklogWithoutPulls(_) => "add --autonomy pr".into(),
+            Self::NothingToPull(_) => "`fleet show TASK` says how far it has come".into(),
             Self::BranchWithoutRepo => "name one with --repo, or drop --branch".into(),
             Self::BranchClash(..) => "choose another name".into(),
             Self::CheckWithoutRepo => "name one with --repo, or drop --check".into(),
@@ -358,6 +365,7 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Page => "List pages with `fleet wiki list`.",
         Kind::Proposal => "List the open ones with `fleet wiki proposals`.",
         Kind::Schedule => "List schedules with `fleet schedule list`.",
+        Kind::Forge => "List forges with `fleet forge list`.",
         Kind::Option => "`fleet edit --help` lists those that can be cleared.",
         Kind::Engine => "`fleet worker list` shows each machine's engines.",
     }

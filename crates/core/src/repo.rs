@@ -6,6 +6,7 @@ use std::str::FromStr;
 use crate::actor::Actor;
 use crate::autonomy::{Autonomy, Unsent};
 use crate::path::RepoPath;
+use crate::pull::{Footing, Pull};
 use crate::rejection::Rejection;
 use crate::rules::Rules;
 use jiff::Timestamp;
@@ -40,6 +41,12 @@ pub struct Repo {
     pub has_upstream: bool,
     #[serde(default)]
     pub autonomy: Autonomy,
+    /// The label that makes an issue upstream a request, while its autonomy is `pr`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<String>,
+    /// Why its pull requests or its backlog can't be followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forge_trouble: Option<String>,
 }
 
 impl Repo {
@@ -54,6 +61,8 @@ impl Repo {
             follows_origin: false,
             has_upstream: false,
             autonomy: Autonomy::default(),
+            backlog: None,
+            forge_trouble: None,
         }
     }
 
@@ -68,12 +77,21 @@ impl Repo {
 
     /// Its upstream, if new work is to start from that.
     pub(crate) fn followed(&self) -> Option<&String> {
-        self.upstream().filter(|_| self.follows_origin || self.autonomy == Autonomy::Push)
+        self.upstream().filter(|_| self.follows_origin || self.autonomy.sends())
     }
 
     pub(crate) fn check_autonomy(&self) -> Result<(), Rejection> {
-        let is_stranded = self.autonomy == Autonomy::Push && self.upstream().is_none();
+        let is_stranded = self.autonomy.sends() && self.upstream().is_none();
         if is_stranded { Err(Rejection::NoUpstream(self.name.clone())) } else { Ok(()) }
+    }
+
+    pub fn open_backlog(&self) -> Option<&String> {
+        self.backlog.as_ref().filter(|_| self.autonomy == Autonomy::Pr)
+    }
+
+    /// Whether anything of that pull request may leave the fleet.
+    pub(crate) fn lets_out(&self, pull: &Pull) -> bool {
+        self.autonomy == Autonomy::Pr || pull.is_asked
     }
 
     pub fn trunk_target(&self) -> Target {
@@ -102,11 +120,17 @@ pub struct Branch {
     /// The last commit that upstream took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<CommitId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull: Option<Box<Pull>>,
 }
 
 impl Branch {
+    pub fn has_ref(&self) -> bool {
+        self.pull.as_ref().is_none_or(|pull| pull.footing == Footing::Own)
+    }
+
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None }
+        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None, pull: None }
     }
 }
 
@@ -188,6 +212,27 @@ pub struct Landed {
 pub struct BranchName(String);
 
 impl BranchName {
+    const FLEETS: &str = "fleet/";
+
+    /// One of Fleet's own. It takes only plain words, since a goal may have a secret in it.
+    pub(crate) fn for_work(title: &str, mark: TaskId) -> Self {
+        let is_plain =
+            |word: &&str| (1..=12).contains(&word.len()) && word.bytes().all(|it| it.is_ascii_alphabetic());
+        let words = title.split(|c: char| !c.is_alphanumeric()).filter(is_plain).take(4);
+        let mark = mark.to_string();
+        let slug = words.chain([&mark[2..10]]).collect::<Vec<_>>().join("-");
+        Self(format!("{}{}", Self::FLEETS, slug.to_ascii_lowercase()))
+    }
+
+    /// One of Fleet's own, for the work of this one.
+    pub(crate) fn carried(&self) -> Result<Self, Malformed> {
+        format!("{}from/{self}", Self::FLEETS).parse()
+    }
+
+    pub(crate) fn is_fleets(&self) -> bool {
+        self.0.starts_with(Self::FLEETS)
+    }
+
     pub(crate) fn clashes_with(&self, other: &Self) -> bool {
         let is_below =
             |one: &str, other: &str| one.strip_prefix(other).is_some_and(|rest| rest.starts_with('/'));

@@ -258,6 +258,11 @@ impl TaskSpec {
         }
     }
 
+    /// Whether its goal is a script, and not words for an agent or for a role's script.
+    pub fn runs_goal(&self) -> bool {
+        self.engine == Engine::Shell && self.role.as_ref().is_none_or(|role| role.script().is_none())
+    }
+
     /// The phones that its sessions may use.
     pub fn devices(&self) -> &[Name] {
         self.role.as_ref().map_or(&[], |role| &role.devices)

@@ -1,10 +1,9 @@
 //! Takes a channel's notices a burst at a time, and sends each letter until it has arrived.
 
-use std::error::Error;
-use std::iter::successors;
 use std::time::Duration;
 
 use fleet_core::text::{clip, safe};
+use fleet_link::http;
 use fleet_proto::{Notice, NoticesRequest};
 use jiff::Timestamp;
 use tokio::time::sleep;
@@ -16,7 +15,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A server that asks for a longer wait than this is not believed.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 const WAITS_IGNORED: u32 = 3;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) trait Medium {
     type Letter: Entry;
@@ -60,22 +58,10 @@ impl Setback {
     }
 }
 
-/// It leaves out the address, which is a secret or has one in it.
 impl From<reqwest::Error> for Setback {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let cause = successors(Some(&error as &dyn Error), |it| (*it).source()).last();
-        Self::Failed(cause.map(ToString::to_string).unwrap_or_default())
+        Self::Failed(http::cause(error))
     }
-}
-
-/// It follows no redirect, so a letter goes only where its channel says.
-pub(crate) fn http() -> reqwest::Result<reqwest::Client> {
-    reqwest::Client::builder()
-        .user_agent(concat!("fleet/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .build()
 }
 
 /// Says why a channel can't be served at all.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleet_link::client::Client;
+use fleet_link::http;
 use fleet_proto::channel::Kind;
 use fleet_proto::{ChannelRecord, Notice};
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{RequestBuilder, Response, StatusCode};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{RequestBuilder, StatusCode};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -46,7 +46,7 @@ pub(crate) async fn serve(client: &Client, kind: Kind, record: ChannelRecord) ->
     let key = BASE64_STANDARD.decode(record.secret.trim_start_matches("whsec_")).unwrap_or_default();
     let (url, key) = (record.url.clone(), hmac::Key::new(hmac::HMAC_SHA256, &key));
     let ledger = Ledger::open(client.clone(), record);
-    match courier::http() {
+    match http::client() {
         Ok(http) => courier::run(&Webhook { http, kind, url, key }, &ledger).await,
         Err(error) => courier::give_up(&ledger, error.into()).await,
     }
@@ -76,7 +76,7 @@ impl Medium for Webhook {
     async fn send(&self, post: &Post) -> Result<(), Setback> {
         let response = self.request(post).body(post.body.clone()).timeout(TIMEOUT).send().await?;
         let complaint = format!("it answered {}", response.status());
-        match (response.status(), retry_after(&response)) {
+        match (response.status(), http::retry_after(response.headers())) {
             (status, _) if status.is_success() => Ok(()),
             (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE, Some(wait)) => {
                 Err(Setback::Wait(wait))
@@ -145,18 +145,4 @@ fn escape(word: &str) -> impl Iterator<Item = char> {
 
 fn is_markdown(c: char) -> bool {
     r"\*_~`|<>[]#-".contains(c)
-}
-
-/// The header has seconds, or a date.
-fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    match value.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => DateTimeParser::new()
-            .parse_timestamp(value)
-            .ok()?
-            .duration_since(Timestamp::now())
-            .try_into()
-            .ok(),
-    }
 }

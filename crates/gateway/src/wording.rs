@@ -15,6 +15,7 @@ pub(crate) fn lead(kind: Kind) -> &'static str {
         Kind::Blocked => "❓ Blocked",
         Kind::Review => "👀 To approve",
         Kind::Installed => "📲 Installed",
+        Kind::Pull => "🔀 To merge",
         Kind::Trouble => "⚠️ Trouble",
         Kind::Proposal => "📜 To decide",
         Kind::Briefing => "📰 Briefing",
@@ -28,7 +29,7 @@ pub(crate) fn waits_for_person(notice: &Notice) -> bool {
 
 /// A line of it would be of no use.
 pub(crate) fn is_told_whole(notice: &Notice) -> bool {
-    matches!(notice.kind(), Kind::Briefing | Kind::Proposal)
+    matches!(notice.kind(), Kind::Briefing | Kind::Proposal | Kind::Pull)
 }
 
 /// One notice in full, or else a count of them and a line for each. What is wrong or waiting comes first.

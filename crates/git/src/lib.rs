@@ -6,6 +6,7 @@
 mod blob;
 mod bundle;
 mod checkout;
+mod copy;
 mod files;
 mod lfs;
 mod merge;
@@ -31,7 +32,7 @@ pub use files::File;
 pub use notes::{Notes, Withheld};
 pub use patch::Line;
 pub use publication::Publication;
-pub use remote::clone_tip;
+pub use remote::{Remote, Token, clone_tip};
 pub use repository::Repository;
 pub use revisions::Revision;
 pub use run::require_version;

@@ -9,7 +9,7 @@ use fleet_core::repo::BranchName;
 
 use crate::remote::within;
 use crate::run::Run;
-use crate::{Error, Repository};
+use crate::{Error, Remote, Repository};
 
 pub struct Publication<'a> {
     pub url: &'a str,
@@ -30,10 +30,11 @@ impl Publication<'_> {
         repository.init().await?;
         let tree = self.write_tree(&repository, scratch).await?;
 
-        let listing = Run::remote(repository.path(), "ls-remote").args(["--", self.url, &branch]);
+        let remote = Remote { url: self.url.into(), token: None };
+        let listing = Run::remote(repository.path(), "ls-remote", &remote).args(["--", self.url, &branch]);
         let mut tip = None;
         if !within(patience, listing).await?.is_empty() {
-            let theirs = repository.fetch(self.url, self.branch, self.branch, patience).await?;
+            let theirs = repository.fetch(&remote, self.branch, patience).await?;
             if repository.tree_of(theirs).await? == tree {
                 return Ok(None);
             }
@@ -41,7 +42,7 @@ impl Publication<'_> {
         }
 
         let commit = repository.commit(&tree, tip.as_slice(), message).await?;
-        let push = Run::remote(repository.path(), "push").args(["--quiet", "--", self.url]);
+        let push = Run::remote(repository.path(), "push", &remote).args(["--quiet", "--", self.url]);
         within(patience, push.arg(format!("{commit}:{branch}"))).await.map(|_| Some(commit))
     }
 

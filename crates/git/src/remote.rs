@@ -1,6 +1,7 @@
-//! Fetching from a URL and pushing to one, with the credentials of whoever runs Fleet.
+//! Fetching from a URL and pushing to one, with a forge's token or else the credentials of whoever runs Fleet.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fleet_core::autonomy::Rebuff;
@@ -20,38 +21,69 @@ const LOGIN_TROUBLES: &[&str] = &[
     "returned error: 403",
 ];
 
+pub struct Remote {
+    pub url: String,
+    pub token: Option<Token>,
+}
+
+/// Git gives it only to `site`, even after a redirect.
+pub struct Token {
+    pub site: String,
+    pub user: String,
+    pub secret: String,
+}
+
 impl Repository {
-    /// The branch that a clone of `url` would start on, unless it has no commits.
-    pub async fn default_branch(&self, url: &str, patience: Duration) -> Result<Option<BranchName>, Error> {
-        let asking = Run::remote(self.path(), "ls-remote").args(["--symref", "--", url, "HEAD"]);
+    /// The branch that a clone of it would start on, unless it has no commits.
+    pub async fn default_branch(
+        &self,
+        remote: &Remote,
+        patience: Duration,
+    ) -> Result<Option<BranchName>, Error> {
+        let asking =
+            Run::remote(self.path(), "ls-remote", remote).args(["--symref", "--", &remote.url, "HEAD"]);
         let listing = within(patience, asking).await?;
         let head =
             listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
         Ok(head.map(str::parse).transpose()?)
     }
 
-    /// Moves no branch. Fetches for different branches may run at once.
+    /// The commit stays under a ref of its own, until the next such fetch.
     pub async fn fetch(
         &self,
-        url: &str,
+        remote: &Remote,
         branch: &BranchName,
-        for_branch: &BranchName,
         patience: Duration,
     ) -> Result<CommitId, Error> {
-        self.fetch_as(url, branch, &format!("refs/fleet/upstream/{for_branch}"), patience).await
+        self.fetch_as(remote, branch, &format!("refs/fleet/upstream/{branch}"), patience).await
+    }
+
+    /// It leaves no ref, and any number may run at once.
+    pub async fn glimpse(
+        &self,
+        remote: &Remote,
+        branch: &BranchName,
+        patience: Duration,
+    ) -> Result<CommitId, Error> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let name = format!("refs/fleet/passing/{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let commit = self.fetch_as(remote, branch, &name, patience).await?;
+        self.update_refs(&[(name, None)]).await.map(|()| commit)
     }
 
     async fn fetch_as(
         &self,
-        url: &str,
+        remote: &Remote,
         branch: &BranchName,
         name: &str,
         patience: Duration,
     ) -> Result<CommitId, Error> {
         let _ = std::fs::remove_file(self.path().join(format!("{name}.lock")));
-        let options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", url];
-        let fetching =
-            Run::remote(self.path(), "fetch").args(options).arg(format!("+{}:{name}", branch.full_ref()));
+        let options =
+            ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", &remote.url];
+        let fetching = Run::remote(self.path(), "fetch", remote)
+            .args(options)
+            .arg(format!("+{}:{name}", branch.full_ref()));
         within(patience, fetching).await?;
         self.sync(["objects/pack"]).await?;
         Ok(self.git("rev-parse").arg(name).text().await?.parse()?)
@@ -61,13 +93,13 @@ impl Repository {
     /// whatever the user's settings.
     pub async fn send(
         &self,
-        url: &str,
+        remote: &Remote,
         branch: &BranchName,
         (after, commit): (Option<CommitId>, CommitId),
         patience: Duration,
     ) -> Result<(), Rebuff> {
         let has = async |commit| {
-            let theirs = self.fetch_as(url, branch, "refs/fleet/sent", patience).await.map_err(rebuff)?;
+            let theirs = self.glimpse(remote, branch, patience).await.map_err(rebuff)?;
             self.is_ancestor(commit, theirs).await.map_err(rebuff)
         };
         if let Some(after) = after
@@ -76,9 +108,10 @@ impl Repository {
             return Err(Rebuff::Rewritten);
         }
 
-        let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", url];
-        let pushing =
-            Run::remote(self.path(), "push").args(options).arg(format!("{commit}:{}", branch.full_ref()));
+        let options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", &remote.url];
+        let pushing = Run::remote(self.path(), "push", remote)
+            .args(options)
+            .arg(format!("{commit}:{}", branch.full_ref()));
         match within(patience, pushing).await.map(drop).map_err(rebuff) {
             Err(Rebuff::Diverged) if has(commit).await? => Ok(()),
             result => result,

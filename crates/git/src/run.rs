@@ -10,7 +10,7 @@ use fleet_core::text::major_minor;
 use tokio::io::AsyncRead;
 use tokio::process::Command;
 
-use crate::Error;
+use crate::{Error, Remote, Token};
 
 /// Given a full path, the standard library spawns without copying this process first.
 static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
@@ -24,6 +24,9 @@ const OWN_SETTINGS: &[&str] = &[
     "user.name=Fleet",
     "user.email=fleet@fleet.invalid",
 ];
+
+const TOKEN_HELPER: &str =
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$FLEET_FORGE_USER" "$FLEET_FORGE_TOKEN"; }; f"#;
 
 pub(crate) struct Run {
     command: Command,
@@ -43,7 +46,7 @@ impl Run {
     }
 
     /// From one of Fleet's own repositories to a URL. It has the user's credentials and proxies, and asks nothing.
-    pub(crate) fn remote(git_dir: &Path, name: &'static str) -> Self {
+    pub(crate) fn remote(git_dir: &Path, name: &'static str, remote: &Remote) -> Self {
         let mut command = Command::new(&*GIT);
         command.env("GIT_DIR", git_dir).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
         command.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
@@ -54,6 +57,13 @@ impl Run {
             "protocol.ext.allow=never",
         ];
         command.args(OWN_SETTINGS.iter().chain(&more).flat_map(|setting| ["-c", setting]));
+        if let Some(Token { site, user, secret }) = &remote.token {
+            // The empty one drops the user's own helpers, which would be given the token to keep.
+            for helper in ["", TOKEN_HELPER] {
+                command.arg("-c").arg(format!("credential.{site}.helper={helper}"));
+            }
+            command.env("FLEET_FORGE_USER", user).env("FLEET_FORGE_TOKEN", secret);
+        }
         Self::new(command, name)
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fleet_core::protocol;
 use fleet_proto::fleet_client::FleetClient;
+use fleet_proto::forges_client::ForgesClient;
 use fleet_proto::hub_client::HubClient;
 use fleet_proto::membership_client::MembershipClient;
 use fleet_proto::memory_client::MemoryClient;
@@ -110,6 +111,10 @@ impl Client {
 
     pub fn wiki(&self) -> WikiClient<InterceptedService<Channel, Voice>> {
         WikiClient::with_interceptor(self.0.clone(), self.1.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub fn forges(&self) -> ForgesClient<InterceptedService<Channel, Voice>> {
+        ForgesClient::with_interceptor(self.0.clone(), self.1.clone())
     }
 
     pub fn schedules(&self) -> SchedulesClient<InterceptedService<Channel, Voice>> {

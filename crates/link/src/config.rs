@@ -25,6 +25,9 @@ const LEAST_FREE: u64 = 16 << 20;
 pub struct Config {
     #[serde(deserialize_with = "period")]
     pub reassign_after: Option<SignedDuration>,
+    /// On the controller.
+    #[serde(deserialize_with = "period")]
+    pub poll_forges_every: Option<SignedDuration>,
     /// On the controller, for all agents together.
     #[serde(deserialize_with = "word")]
     pub daily_budget: Option<Budget>,

@@ -10,6 +10,7 @@ pub mod disk;
 pub mod enrol;
 mod error;
 pub mod home;
+pub mod http;
 pub mod identity;
 pub mod tailscale;
 pub mod ticket;

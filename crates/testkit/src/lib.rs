@@ -10,6 +10,7 @@ mod browser;
 mod collector;
 mod command;
 mod disk;
+pub mod forge;
 mod inbox;
 mod kernel;
 mod machine;

@@ -26,6 +26,10 @@ pub enum Need {
     Grpcurl,
     /// [`Tool::GitLfs`].
     GitLfs,
+    /// [`Tool::Gitea`].
+    Gitea,
+    /// [`Tool::GitHubApi`].
+    GitHubApi,
     /// A program in `/usr/bin`.
     Installed(&'static str),
     /// Linux, root and iproute2, for a [`Network`](crate::Network).
@@ -44,6 +48,8 @@ impl Need {
             Self::Agent(agent) => Tool::Agent(agent),
             Self::Grpcurl => Tool::Grpcurl,
             Self::GitLfs => Tool::GitLfs,
+            Self::Gitea => Tool::Gitea,
+            Self::GitHubApi => Tool::GitHubApi,
             Self::Installed(program) => {
                 return which::which_in(program, Some("/usr/bin"), "/")
                     .map(drop)

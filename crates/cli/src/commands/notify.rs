@@ -1,8 +1,6 @@
 //! `fleet notify`
 
-use std::io::{self, IsTerminal};
 use std::mem::replace;
-use std::path::Path;
 
 use fleet_proto::channel::Kind;
 use fleet_proto::{AddChannelReply, AddChannelRequest, Channel, NameRequest};
@@ -11,8 +9,6 @@ use reqwest::Url;
 use crate::failure::Failure;
 use crate::output::{BAD, BOLD, Cell, DIM, note, print_as, safe, table};
 use crate::{operator, read};
-
-const LONGEST_SECRET: u64 = 4 << 10;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -112,11 +108,12 @@ impl Add {
                 name,
                 kind: Kind::Telegram.into(),
                 url: api,
-                token: secret("the token from @BotFather")?,
+                token: read::secret("the token from @BotFather")?,
             },
             Self::Webhook { url, preset, name } => {
-                let url =
-                    url.filter(|url| url != read::STDIN).map_or_else(|| secret("the webhook's URL"), Ok)?;
+                let url = url
+                    .filter(|url| url != read::STDIN)
+                    .map_or_else(|| read::secret("the webhook's URL"), Ok)?;
                 let kind = match preset.unwrap_or_else(|| Preset::of(&url)) {
                     Preset::Generic => Kind::Webhook,
                     Preset::Discord => Kind::Discord,
@@ -143,14 +140,6 @@ impl Preset {
             _ => Self::Generic,
         }
     }
-}
-
-fn secret(what: &'static str) -> Result<String, Failure> {
-    if !io::stdin().is_terminal() {
-        return read::file(Path::new(read::STDIN), what, LONGEST_SECRET);
-    }
-    note(format_args!("Paste {what}, and press Enter."));
-    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
 }
 
 fn announce(reply: &AddChannelReply, json: bool) -> Result<(), Failure> {

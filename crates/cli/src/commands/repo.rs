@@ -59,8 +59,8 @@ pub(crate) enum Command {
     },
     /// List the repositories on the hub
     List,
-    /// Change a repository's check, its autonomy or its upstream
-    #[command(group = ArgGroup::new("change").required(true).multiple(true).args(["check", "autonomy", "upstream"]))]
+    /// Change a repository's check, autonomy, upstream or backlog
+    #[command(group = ArgGroup::new("change").required(true).multiple(true).args(["check", "autonomy", "upstream", "backlog"]))]
     Set {
         name: String,
         #[command(flatten)]
@@ -68,6 +68,9 @@ pub(crate) enum Command {
         /// Where the controller fetches it from and pushes it to
         #[arg(long, value_name = "URL")]
         upstream: Option<String>,
+        /// With pr, make a request of each issue that a writer gives this label; an empty one ends that
+        #[arg(long, value_name = "LABEL")]
+        backlog: Option<String>,
     },
 }
 
@@ -76,7 +79,7 @@ pub(crate) struct Settings {
     /// The command that every change must pass before it lands; an empty one removes it
     #[arg(long, value_name = "CMD")]
     pub(super) check: Option<String>,
-    /// gated: you approve each landing; land: work stays on the hub; push: trunk is pushed upstream [default: land]
+    /// gated: you approve each landing; land: work stays on the hub; pr: each piece of work becomes a pull request; push: trunk is pushed upstream [default: land]
     #[arg(long, value_name = "LEVEL")]
     pub(super) autonomy: Option<Autonomy>,
 }
@@ -104,11 +107,11 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::List => {
             print_as(json, &client.fleet().status(()).await?.into_inner().repos, |repos| list("", repos))?
         }
-        Command::Set { name, settings, upstream } => {
+        Command::Set { name, settings, upstream, backlog } => {
             let upstream = upstream
                 .map(|url| std::fs::canonicalize(&url).map_or(url, |path| path.display().to_string()));
             let repo = client.fleet().get_repo(NameRequest { name }).await?.into_inner();
-            print_as(json, &set(&client, repo, settings, upstream).await?, |repo| {
+            print_as(json, &set(&client, repo, settings, upstream, backlog).await?, |repo| {
                 list("", std::slice::from_ref(repo))
             })?;
         }
@@ -121,9 +124,10 @@ async fn set(
     mut repo: Repo,
     settings: Settings,
     upstream: Option<String>,
+    backlog: Option<String>,
 ) -> Result<Repo, Failure> {
-    if settings.autonomy.is_some() || upstream.is_some() {
-        let request = SetAutonomyRequest { repo: repo.name, level: settings.level(), upstream };
+    if settings.autonomy.is_some() || upstream.is_some() || backlog.is_some() {
+        let request = SetAutonomyRequest { repo: repo.name, level: settings.level(), upstream, backlog };
         repo = client.fleet().set_autonomy(request).await?.into_inner();
     }
     if let check @ Some(_) = settings.check {
@@ -262,13 +266,18 @@ async fn relink(
             repo.name
         )));
     }
-    let lacks_upstream = repo.upstream.is_none() && settings.autonomy == Some(Autonomy::Push);
-    set(client, repo, settings, checkout.upstream().await?.filter(|_| lacks_upstream)).await
+    let lacks_upstream = repo.upstream.is_none() && settings.autonomy.is_some_and(Autonomy::sends);
+    set(client, repo, settings, checkout.upstream().await?.filter(|_| lacks_upstream), None).await
 }
 
 fn what_leaves(repo: &Repo) -> String {
     match repo.autonomy.parse() {
         Ok(Autonomy::Push) => format!("From now on, {} is pushed to {}.", repo.trunk, repo.upstream()),
+        Ok(Autonomy::Pr) => format!(
+            "From now on, work starts from {} of {}, and goes there as pull requests.",
+            repo.trunk,
+            repo.upstream()
+        ),
         _ => "Nothing is sent there.".into(),
     }
 }
@@ -278,7 +287,7 @@ async fn advise(repo: &Repo, checkout: &Checkout) -> Result<(), Failure> {
     note(safe(&format!(
         "The hub has {name}, with {trunk} at {tip:.8}. `git pull {REMOTE} {trunk}` brings work home."
     )));
-    if repo.autonomy.parse() == Ok(Autonomy::Push) {
+    if repo.autonomy.parse().is_ok_and(Autonomy::sends) {
         note(safe(&what_leaves(repo)));
     }
     warn_of_unshared_changes(checkout, repo).await?;
@@ -318,18 +327,22 @@ fn warn_of_no_check(repo: &Repo, usual: &str) {
 
 pub(crate) async fn warn_of_unshared_changes(checkout: &Checkout, repo: &Repo) -> Result<(), Failure> {
     let Some(head) = checkout.repository().resolve("HEAD").await? else { return Ok(()) };
-    let (ahead, is_dirty) = tokio::try_join!(
-        checkout.commits_ahead_of(head, &repo.trunk, repo.tip.parse()?),
-        checkout.has_uncommitted_changes()
-    )?;
+    let (remote, ahead, lacker) = match repo.autonomy.parse() {
+        Ok(Autonomy::Pr) => {
+            let theirs =
+                checkout.repository().resolve(&format!("refs/remotes/origin/{}", repo.trunk)).await?;
+            ("origin", checkout.repository().count(theirs.or(Some(head)), head).await?.into(), "upstream")
+        }
+        _ => (REMOTE, checkout.commits_ahead_of(head, &repo.trunk, repo.tip.parse()?).await?, "the hub"),
+    };
     if ahead > 0 {
         let commits = if ahead == 1 { "a commit".into() } else { format!("{ahead} commits") };
         warn(format_args!(
-            "this checkout has {commits} that the hub lacks, which agents won't see until `git push {REMOTE} HEAD:{}`",
+            "this checkout has {commits} that {lacker} lacks, which agents won't see until `git push {remote} HEAD:{}`",
             repo.trunk
         ));
     }
-    if is_dirty {
+    if checkout.has_uncommitted_changes().await? {
         warn("this checkout has uncommitted changes, which agents won't see");
     }
     Ok(())
@@ -344,6 +357,11 @@ pub(super) fn list(indent: &str, repos: &[Repo]) -> String {
             Cell::new(DIM, format_args!("{:.8}", repo.tip)),
             Cell::plain(match repo.autonomy.parse() {
                 Ok(Autonomy::Gated) => "gated".into(),
+                Ok(Autonomy::Pr) => {
+                    let backlog: String =
+                        repo.backlog.iter().map(|label| format!(", and issues labelled {label}")).collect();
+                    format!("pull requests to {}{backlog}", repo.upstream())
+                }
                 Ok(Autonomy::Push) => format!("pushed to {}", repo.upstream()),
                 _ => String::new(),
             }),

@@ -3,7 +3,7 @@
 use fleet_proto::concern::Subject;
 use fleet_proto::{Concern, FleetStatus, Worker, from_timestamp, worker};
 
-use super::{device, repo};
+use super::{device, forge, repo};
 use crate::failure::Failure;
 use crate::operator;
 use crate::output::{BOLD, Cell, DIM, WAITING, age, paint, print_as, section, table};
@@ -22,6 +22,7 @@ pub(super) fn describe(status: &FleetStatus) -> String {
         section("Machines", &table("  ", status.workers.iter().flat_map(machine))),
         section("Phones", &device::list("  ", &status.devices)),
         section("Repositories", &repo::list("  ", &status.repos)),
+        section("Pull requests", &forge::list("  ", &status.pulls)),
         section("Tasks", &counts(status)),
     ];
     sections.into_iter().flatten().collect::<Vec<_>>().join("\n")

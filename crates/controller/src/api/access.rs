@@ -84,6 +84,7 @@ const TABLE: &[(&str, Audience, &str)] = &[
          OfferSignIn SignOutBrowsers AddChannel ListChannels TestChannel RemoveChannel",
     ),
     ("fleet.v1.Fleet", Audience::Owner, "Backup"),
+    ("fleet.v1.Forges", Audience::Operators, "LogIn ListForges LogOut OpenPull"),
     ("fleet.v1.Memory", Audience::Crew(Right::Memory), "Retain Recall ListFacts Forget"),
     ("fleet.v1.Memory", Audience::Operators, "Reflect"),
     (

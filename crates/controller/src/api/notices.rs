@@ -107,6 +107,7 @@ fn describe(
         Notice::Installed => {
             (Kind::Installed, format!("{} on {}", event.detail, subject.unwrap_or_default()), String::new())
         }
+        Notice::Pull => (Kind::Pull, label, event.detail),
         Notice::Trouble => {
             let place = subject.map(|name| format!(" on {name}")).unwrap_or_default();
             (Kind::Trouble, event.kind.to_string().replace('_', " ") + &place, event.detail)

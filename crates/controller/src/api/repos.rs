@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
+use fleet_core::autonomy::Autonomy;
 use fleet_core::hash::CommitId;
 use fleet_core::input::Input;
 use fleet_core::rejection::Rejection;
@@ -64,13 +65,14 @@ impl Api {
         };
 
         let fill = async {
-            let repository = self.hub.repository(repo.id);
+            let (repository, remote) = (self.hub.repository(repo.id), self.keyring.remote(&url));
             let unreachable =
                 |error| Error::BadRequest(format!("the controller could not fetch it: {error}"));
-            let Some(trunk) = repository.default_branch(&url, ASK_TIMEOUT).await.map_err(unreachable)? else {
+            let Some(trunk) = repository.default_branch(&remote, ASK_TIMEOUT).await.map_err(unreachable)?
+            else {
                 return Ok((repo.clone(), None));
             };
-            let tip = repository.fetch(&url, &trunk, &trunk, CLONE_TIMEOUT).await.map_err(unreachable)?;
+            let tip = repository.fetch(&remote, &trunk, CLONE_TIMEOUT).await.map_err(unreachable)?;
             Ok((Repo { trunk, ..repo.clone() }, Some(tip)))
         };
         self.found_repo(by, repo.clone(), fill).await
@@ -84,6 +86,7 @@ impl Api {
         fill: impl Future<Output = Result<(Repo, Option<CommitId>), Error>>,
     ) -> Result<pb::Repo, Error> {
         let (repository, name) = (self.hub.repository(wanted.id), wanted.name.to_string());
+        self.require_forge(wanted.autonomy, wanted.upstream())?;
         self.state.read(move |fleet| fleet.validate_repo(&wanted)).await??;
 
         let add = async {
@@ -121,12 +124,29 @@ impl Api {
         by: Actor,
         request: pb::SetAutonomyRequest,
     ) -> Result<pb::Repo, Error> {
-        let pb::SetAutonomyRequest { repo: name, level, upstream } = request;
+        let pb::SetAutonomyRequest { repo: name, level, upstream, backlog } = request;
         upstream.as_deref().into_iter().try_for_each(check_url)?;
-        self.state
-            .decide(by, Input::SetAutonomy { repo: name.parse()?, level: parse_one(&level)?, upstream })
-            .await?;
+        let (level, before) =
+            (parse_one(&level)?, self.get_repo(pb::NameRequest { name: name.clone() }).await?);
+        self.require_forge(
+            level.unwrap_or(before.autonomy.parse()?),
+            upstream.as_ref().or(before.upstream.as_ref()),
+        )?;
+
+        if level.is_some() || upstream.is_some() {
+            self.state
+                .decide(by.clone(), Input::SetAutonomy { repo: name.parse()?, level, upstream })
+                .await?;
+        }
+        if let Some(label) = backlog {
+            let label = Some(label.trim().to_owned()).filter(|label| !label.is_empty());
+            self.state.decide(by, Input::SetBacklog { repo: name.parse()?, label }).await?;
+        }
         self.get_repo(pb::NameRequest { name }).await
+    }
+
+    fn require_forge(&self, level: Autonomy, upstream: Option<&String>) -> Result<(), Error> {
+        upstream.filter(|_| level == Autonomy::Pr).map_or(Ok(()), |url| self.keyring.login_for(url).map(drop))
     }
 
     pub(super) async fn list_refs(&self, request: pb::NameRequest) -> Result<pb::Refs, Error> {

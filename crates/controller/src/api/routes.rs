@@ -1,5 +1,6 @@
 //! Leads each RPC to its handler.
 
+mod forges;
 mod knowledge;
 mod nodes;
 mod sessions;

@@ -92,11 +92,13 @@ fn share_of(node: &str, status: pb::FleetStatus) -> pb::FleetStatus {
 }
 
 fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
+    let open = fleet.followed_pulls().filter(|(.., pull)| pull.page.is_some() && !pull.has_ended());
     let mut status = pb::FleetStatus {
         workers: fleet.nodes().map(|node| view::worker(fleet, node)).collect(),
         devices: fleet.devices().map(|device| view::device(fleet, device)).collect(),
         repos: fleet.repos().map(|repo| view::repo(fleet, repo)).collect(),
         tasks: fleet.counts().iter().map(|(status, count)| (status.to_string(), *count)).collect(),
+        pulls: open.filter_map(|(_, branch, _)| view::pull(fleet, branch)).collect(),
         attention,
         paused: fleet.is_paused(),
         last_backup: fleet.chore(Chore::Backup).done.map(to_timestamp),

@@ -104,6 +104,7 @@ fn detail(fleet: &Fleet, task: Task) -> pb::TaskDetail {
     pb::TaskDetail {
         task: Some(view::task_in_full(fleet, &task)),
         next: fleet.remedies(&task),
+        pull: fleet.pull_of(&task).and_then(|branch| view::pull(fleet, branch)),
         repo: task.repo().and_then(|repo| Some(fleet.repo(repo)?.name.to_string())),
         reviewer: task
             .spec

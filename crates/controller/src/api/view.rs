@@ -5,7 +5,7 @@ mod phones;
 use fleet_core::attempt::{Attempt, AttemptState, Outcome, Purpose, checkpoint_ref, work_ref};
 
 use fleet_core::plan::{Applied, Draft, Fate};
-use fleet_core::repo::Repo;
+use fleet_core::repo::{Branch, Repo};
 use fleet_core::spec::TaskSpec;
 use fleet_core::task::{Status, Task};
 use fleet_core::text::clip;
@@ -171,7 +171,22 @@ pub(super) fn repo(fleet: &Fleet, repo: &Repo) -> pb::Repo {
         shared: words(&repo.rules.shared),
         upstream: repo.upstream().cloned(),
         autonomy: repo.autonomy.to_string(),
+        backlog: repo.open_backlog().cloned(),
     }
+}
+
+pub(super) fn pull(fleet: &Fleet, branch: &Branch) -> Option<pb::Pull> {
+    let pull = branch.pull.as_ref()?;
+    Some(pb::Pull {
+        repo: fleet.repo(branch.target.repo)?.name.to_string(),
+        branch: branch.target.branch.to_string(),
+        task: pull.owner.to_string(),
+        state: pull.phase.to_string(),
+        reason: fleet.pull_reason(branch),
+        number: pull.page.as_ref().map(|page| page.number),
+        url: pull.page.as_ref().map(|page| page.url.clone()),
+        issue: pull.issue.map(|issue| issue.number),
+    })
 }
 
 pub(super) fn worker(fleet: &Fleet, node: &Node) -> pb::Worker {

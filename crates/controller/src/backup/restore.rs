@@ -17,6 +17,7 @@ use walkdir::WalkDir;
 
 use super::{FORMAT, MANIFEST, Manifest};
 use crate::hub::Hub;
+use crate::keyring::Keyring;
 use crate::layout::Layout;
 use crate::store::Store;
 use crate::vault::Vault;
@@ -54,7 +55,9 @@ async fn restore_through(staging: &Home, home: &Home, backup: impl Read) -> Resu
         return Err(Error::Occupied(home.path().into()));
     }
     let layout = Layout::of(staging);
-    Hub::open(layout.hub(), Vault::open(layout.secrets())?)?.rewind_to(&fleet).await?;
+    Hub::open(layout.hub(), Vault::open(layout.secrets())?, Keyring::open(layout.forges())?)?
+        .rewind_to(&fleet)
+        .await?;
 
     for entry in WalkDir::new(staging.path()) {
         fs_err::File::open(entry.map_err(io::Error::from)?.path())?.sync_all()?;

@@ -6,7 +6,7 @@ use fleet_core::decision::Effect;
 use fleet_core::hash::CommitId;
 use fleet_core::id::RepoId;
 use fleet_core::input::Input;
-use fleet_core::merge::{Merge, MergeRequest, Stack, Upstream};
+use fleet_core::merge::{Merge, MergeRequest, Stack};
 use fleet_core::repo::Target;
 use fleet_core::rules::Rules;
 use fleet_core::text::some_of;
@@ -15,8 +15,6 @@ use super::Hub;
 use crate::Error;
 
 const RETRY_MOVE: Duration = Duration::from_secs(2);
-/// How long new work waits for an upstream that doesn't answer.
-const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
 const PUSH_TIMEOUT: Duration = Duration::from_mins(30);
 
 impl Hub {
@@ -30,22 +28,10 @@ impl Hub {
                 let result = self.repository(target.repo).catch_up(onto, work).await;
                 Input::CaughtUp { task, onto, work, result: result.map_err(|error| error.to_string()) }
             }
-            Effect::Fetch { target, url, trunk, onto } => {
-                let upstream = match self
-                    .repository(target.repo)
-                    .fetch(&url, &trunk, &target.branch, FETCH_TIMEOUT)
-                    .await
-                {
-                    Ok(theirs) => self.merge_upstream(&target, onto, theirs).await,
-                    Err(error) => Upstream::Unreachable(error.to_string()),
-                };
-                Input::Fetched { target, onto, upstream }
-            }
+            Effect::Fetch(fetch) => Input::Fetched { upstream: self.follow(&fetch).await, fetch },
             Effect::Send { target, url, commit, after } => {
-                let result = self
-                    .repository(target.repo)
-                    .send(&url, &target.branch, (after, commit), PUSH_TIMEOUT)
-                    .await;
+                let (repository, remote) = (self.repository(target.repo), self.keyring.remote(&url));
+                let result = repository.send(&remote, &target.branch, (after, commit), PUSH_TIMEOUT).await;
                 Input::Sent { target, url, commit, result }
             }
             Effect::Move { target, new, reads_rules } => loop {
@@ -69,11 +55,6 @@ impl Hub {
             stack.add(request, merge.unwrap_or_else(|error| Merge::Failed { reason: error.to_string() }));
         }
         stack
-    }
-
-    async fn merge_upstream(&self, target: &Target, tip: CommitId, theirs: CommitId) -> Upstream {
-        let merged = self.take_in(target, tip, theirs, "upstream").await;
-        merged.map_or_else(|error| Upstream::Refused(error.to_string()), Upstream::Merged)
     }
 
     /// The commit that has both the target's tip and someone's commits.

@@ -44,6 +44,10 @@ impl History<'_> {
         Ok(records(self.0, "SELECT record FROM tasks WHERE id = ?", [id.to_string()])?.pop())
     }
 
+    pub(crate) fn has_key(self, key: &str) -> Result<bool> {
+        self.0.prepare_cached("SELECT 1 FROM tasks WHERE key = ?")?.exists([key])
+    }
+
     pub(crate) fn tasks(self, ids: &[TaskId]) -> Result<Vec<Task>> {
         ids.iter().filter_map(|id| self.task(*id).transpose()).collect()
     }

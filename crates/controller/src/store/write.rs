@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use fleet_core::attempt::AttemptState;
 use fleet_core::decision::{Change, Decision};
+use fleet_core::repo::Target;
 use fleet_core::usage::Expense;
 use rusqlite::{Connection, Params, Result};
 use serde::Serialize;
@@ -114,12 +115,15 @@ fn apply(db: &Connection, change: &Change) -> Result<()> {
         Change::Invitation(invitation) => put(db, "invitations", invitation.secret, invitation),
         Change::InvitationRemoved(secret) => remove(db, "invitations", secret),
         Change::Repo(repo) => put(db, "repos", repo.id, repo),
-        Change::Branch(it) => {
-            put(db, "branches", format_args!("{}/{}", it.target.repo, it.target.branch), it)
-        }
+        Change::Branch(it) => put(db, "branches", branch_key(&it.target), it),
+        Change::BranchRemoved(target) => remove(db, "branches", branch_key(target)),
         Change::Device(record) => put(db, "devices", &record.device.name, record),
         Change::DeviceRemoved(name) => remove(db, "devices", name),
     }
+}
+
+fn branch_key(target: &Target) -> String {
+    format!("{}/{}", target.repo, target.branch)
 }
 
 fn put(db: &Connection, table: &'static str, key: impl Display, record: &impl Serialize) -> Result<()> {

@@ -1,6 +1,6 @@
-//! Setting a repository's autonomy, and pushing its trunk upstream.
+//! Setting a repository's autonomy, and pushing its trunk or its pull requests' branches upstream.
 //!
-//! Only a commit that a task has landed or a person has pushed is sent, and never by force. So a merge of upstream, which
+//! Only a commit that a task has landed or a person has pushed is sent, and never by force. So a merge into trunk, which
 //! no check has seen, goes back there only under work that has passed. A push that fails holds up no landing.
 
 use super::{Fleet, Lane};
@@ -8,8 +8,10 @@ use crate::autonomy::{Autonomy, Rebuff, Unsent};
 use crate::decision::{Change, Effect};
 use crate::event::EventKind;
 use crate::hash::CommitId;
+use crate::id::TaskId;
 use crate::limits;
 use crate::name::Name;
+use crate::pull::Footing;
 use crate::rejection::Rejection;
 use crate::repo::{Repo, Target};
 use crate::text::clip;
@@ -23,6 +25,7 @@ impl Fleet {
         upstream: Option<String>,
     ) -> Result<(), Rejection> {
         let mut repo = self.repo_named(name.as_str())?.clone();
+        let has_moved = upstream.as_ref().is_some_and(|url| repo.upstream() != Some(url));
         repo.autonomy = level.unwrap_or(repo.autonomy);
         if let Some(url) = upstream {
             Rejection::check_text("the upstream", &url)?;
@@ -36,32 +39,55 @@ impl Fleet {
             name,
             format!("autonomy: {}; upstream: {upstream}", repo.autonomy),
         );
-        self.save(Change::Repo(repo.clone()));
-        self.repos.insert(repo.id, repo);
+        self.keep_repo(repo);
+        self.send_afresh(&trunk);
 
-        let Some(Lane { branch, .. }) = self.lanes.get_mut(&trunk) else { return Ok(()) };
-        let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
-        branch.sent = None;
-        self.decision.changes.push(Change::Branch(branch.clone()));
-        self.owe_upstream(&trunk, owed);
+        let pulls = self
+            .branches()
+            .filter(|it| it.target.repo == trunk.repo && it.pull.as_ref().is_some_and(|it| !it.has_ended()));
+        for target in pulls.map(|branch| branch.target.clone()).collect::<Vec<_>>() {
+            self.update_pull(&target, |pull| {
+                pull.is_asked &= level.is_none();
+                pull.page.take_if(|_| has_moved);
+            });
+            self.lanes.entry(target.clone()).and_modify(|lane| lane.try_again(self.now));
+            self.set_unsent(&target, None);
+            if has_moved { self.send_afresh(&target) } else { self.owe_pull(&target) }
+        }
         Ok(())
     }
 
-    /// The commit may leave the fleet, if it is trunk's and the repository's level says so.
-    pub(super) fn owe_upstream(&mut self, target: &Target, commit: CommitId) {
-        let repo = self
-            .repos
-            .get(&target.repo)
-            .filter(|it| it.autonomy == Autonomy::Push && it.trunk == target.branch);
-        let Some(lane) = repo.and(self.lanes.get(target)) else { return };
+    /// Forgets what upstream has taken or refused.
+    pub(super) fn send_afresh(&mut self, target: &Target) {
+        let Some(Lane { branch, .. }) = self.lanes.get_mut(target) else { return };
+        let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
+        branch.sent = None;
+        self.decision.changes.push(Change::Branch(branch.clone()));
+        self.owe_trunk(target, owed);
+        self.owe_pull(target);
+    }
 
-        let first = Unsent { commit, not_before: self.now, failures: 0, trouble: None };
-        let unsent = lane.branch.unsent.clone().map_or(first, |earlier| Unsent {
-            commit,
-            not_before: self.now,
-            ..earlier
-        });
-        self.set_unsent(target, Some(unsent));
+    /// The commit may leave the fleet, if it is trunk's and the repository's level says so.
+    pub(super) fn owe_trunk(&mut self, target: &Target, commit: CommitId) {
+        if self.repo(target.repo).is_some_and(|it| it.autonomy == Autonomy::Push && it.trunk == target.branch)
+        {
+            self.owe(target, commit);
+        }
+    }
+
+    /// The same for all of a pull request's branch.
+    pub(super) fn owe_pull(&mut self, target: &Target) {
+        let (Some(pull), Some(repo)) = (self.pull(target), self.repo(target.repo)) else { return };
+        let is_due = pull.footing == Footing::Own && !pull.has_ended() && repo.lets_out(pull);
+        if let Some(lane) = self.lanes.get(target).filter(|lane| is_due && !lane.is_sent()) {
+            self.owe(target, lane.branch.tip);
+        }
+    }
+
+    fn owe(&mut self, target: &Target, commit: CommitId) {
+        let earlier = self.lanes.get(target).and_then(|lane| lane.branch.unsent.clone());
+        let (failures, trouble) = earlier.map(|it| (it.failures, it.trouble)).unwrap_or_default();
+        self.set_unsent(target, Some(Unsent { commit, not_before: self.now, failures, trouble }));
     }
 
     pub(super) fn push_upstream(&mut self) {
@@ -105,8 +131,10 @@ impl Fleet {
                 unsent.into_iter().for_each(|unsent| self.set_unsent(target, later(unsent)));
             }
             (Err(rebuff), Some(unsent)) if unsent.commit == commit => {
-                let trouble = explain(&rebuff, target);
-                if unsent.failures == 0 {
+                let trouble = explain(&rebuff, target, self.pull(target).map(|pull| pull.owner));
+                if rebuff == Rebuff::Diverged && self.pull(target).is_some() {
+                    self.want_upstream(target);
+                } else if unsent.failures == 0 {
                     self.record(EventKind::PushFailed, &name, trouble.clone());
                 }
                 let pause = (limits::PUSH_PAUSE * (1 << unsent.failures.min(16))).min(limits::LONGEST_PAUSE);
@@ -123,11 +151,12 @@ impl Fleet {
     pub(super) fn failed_pushes(&self) -> impl Iterator<Item = String> {
         self.branches().filter_map(|branch| {
             let (trouble, repo) = (branch.unsent.as_ref()?.trouble.as_ref()?, self.repo(branch.target.repo)?);
-            Some(format!("{} is not pushed: {trouble}", repo.name))
+            let own: String = branch.pull.iter().map(|_| format!("{} of ", branch.target.branch)).collect();
+            Some(format!("{own}{} is not pushed: {trouble}", repo.name))
         })
     }
 
-    fn set_unsent(&mut self, target: &Target, unsent: Option<Unsent>) {
+    pub(super) fn set_unsent(&mut self, target: &Target, unsent: Option<Unsent>) {
         if let Some(lane) = self.lanes.get_mut(target) {
             lane.branch.unsent = unsent;
             self.decision.changes.push(Change::Branch(lane.branch.clone()));
@@ -135,21 +164,27 @@ impl Fleet {
     }
 }
 
-fn explain(rebuff: &Rebuff, Target { branch, .. }: &Target) -> String {
+fn explain(rebuff: &Rebuff, Target { branch, .. }: &Target, owner: Option<TaskId>) -> String {
     let (cause, words) = match rebuff {
+        Rebuff::Diverged if owner.is_some() => {
+            return format!("upstream's {branch} has commits that must be merged first");
+        }
         Rebuff::Diverged => {
             return format!(
                 "upstream's {branch} has commits that the push lacks. It goes with the next landing, whose task starts from both"
             );
         }
         Rebuff::Rewritten => {
+            let anyway = owner.map_or("--autonomy push".into(), |owner| format!("fleet pr {owner}"));
             return format!(
-                "upstream's {branch} has been rewritten, and a push would put back what was taken out; `--autonomy push` does that even so"
+                "upstream's {branch} has been rewritten, and a push would put back what was taken out; `{anyway}` does that even so"
             );
         }
-        Rebuff::Login(words) => {
-            ("upstream refused the git login of the user that the controller runs as".into(), words)
-        }
+        Rebuff::Login(words) => (
+            "upstream refused the git login of the user that the controller runs as, or the forge's token"
+                .into(),
+            words,
+        ),
         Rebuff::Declined(words) => {
             (format!("upstream declined the push, as it does if {branch} is protected"), words)
         }

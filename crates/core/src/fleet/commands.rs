@@ -196,6 +196,7 @@ impl Fleet {
         let is_held =
             task.origin.and_then(|origin| past.tree(origin.root)).is_some_and(|it| it.held == Some(id));
         self.link(id, &task.after, &task.awaits, past);
+        self.enter_branch(&task);
         let creator = task.creator();
         self.tasks.insert(id, task);
         if is_held {

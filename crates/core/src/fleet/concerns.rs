@@ -71,6 +71,7 @@ impl Fleet {
         let unwatched = self
             .failed_chores()
             .chain(self.failed_pushes())
+            .chain(self.forge_troubles())
             .chain(self.stuck_schedules())
             .chain(self.old_proposals());
 

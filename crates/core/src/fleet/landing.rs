@@ -19,6 +19,7 @@ use crate::decision::Change;
 use crate::event::EventKind;
 use crate::hash::CommitId;
 use crate::id::TaskId;
+use crate::past::Past;
 use crate::protocol::Order;
 use crate::repo::{Candidate, Intent, Landed, Repo, Target};
 use crate::rules::Rules;
@@ -79,10 +80,13 @@ impl Fleet {
         }
     }
 
-    pub(super) fn advance_lanes(&mut self) {
-        let busy = self.lanes.values().filter(|lane| lane.is_busy());
+    pub(super) fn advance_lanes(&mut self, past: &dyn Past) {
+        let busy = self.lanes.values().filter(|lane| lane.is_busy() || lane.is_spent());
         for target in busy.map(|lane| lane.branch.target.clone()).collect::<Vec<_>>() {
-            self.follow_upstream(&target);
+            if self.lanes.get(&target).is_some_and(Lane::is_spent) {
+                self.drop_branch(&target);
+            }
+            self.follow_upstream(&target, past);
             self.start_check(&target);
             while self.start_batch(&target) {
                 self.start_check(&target);
@@ -135,11 +139,13 @@ impl Fleet {
             self.order(node, Order::Prefetch { repo: target.repo, commit: tip });
         }
 
+        self.pull_moved(target, intent.landings.iter().filter_map(|(task, commit)| commit.map(|_| *task)));
+
         // Children start from the tip, so the order in which their parents complete doesn't matter to them.
         for (task, commit) in intent.landings {
             if let Some(commit) = commit {
                 self.note_landing(target, commit, Some(task));
-                self.owe_upstream(target, commit);
+                self.owe_trunk(target, commit);
                 self.stir_schedules(target, (std::mem::replace(&mut before, commit), commit), Some(task));
             }
             self.complete(task, commit);

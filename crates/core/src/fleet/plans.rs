@@ -57,6 +57,7 @@ impl Fleet {
         let Plan { tasks, digest, source, again, dry_run } = plan;
         let earlier = if again { None } else { past.plan(digest, source.as_deref()) };
         let mut steps = self.check_plan(tasks, past)?;
+        self.place_steps(&mut steps, earlier.as_ref(), past);
         let order = parents_first(0..steps.len(), |place| steps[place].planned_parents().collect());
         let order = order.map_err(|cycle| {
             Rejection::Cycle(cycle.iter().map(|place| steps[*place].label()).collect()).at(cycle[0], "after")

@@ -39,6 +39,12 @@ impl Fleet {
             TaskState::Held => held_reason(),
             TaskState::Todo => self.waiting_for_tasks(task),
             TaskState::Stopping => self.stopping(task),
+            TaskState::Syncing
+                if let Some((_, why)) =
+                    task.target.as_ref().and_then(|it| self.lanes.get(it)?.failed_fetch.as_ref()) =>
+            {
+                format!("waiting for upstream, which could not be fetched: {why}")
+            }
             TaskState::Syncing => format!("fetching upstream, to merge it into {branch}"),
             TaskState::Checking { failure: Some(_), attempt: Some(_), .. } => {
                 format!("it failed the check, which is being tried on {branch} alone")

@@ -7,12 +7,17 @@ use crate::hash::CommitId;
 use crate::id::RepoId;
 use crate::limits;
 use crate::name::Name;
+use crate::pull::Footing;
 use crate::rejection::{Kind, Rejection};
 use crate::repo::{Branch, Intent, Repo, Target};
 
 impl Fleet {
     pub fn branches(&self) -> impl Iterator<Item = &Branch> {
         self.lanes.values().map(|lane| &lane.branch)
+    }
+
+    pub fn branch(&self, target: &Target) -> Option<&Branch> {
+        self.lanes.get(target).map(|lane| &lane.branch)
     }
 
     pub fn repos(&self) -> impl Iterator<Item = &Repo> {
@@ -43,11 +48,10 @@ impl Fleet {
 
         let branch = Branch::new(repo.trunk_target(), tip);
         self.record(EventKind::RepoAdded, &repo.name, format!("{} is at {tip:.8}", repo.trunk));
-        self.save(Change::Repo(repo.clone()));
+        self.keep_repo(repo.clone());
         self.save(Change::Branch(branch.clone()));
         self.lanes.insert(branch.target.clone(), Lane::new(branch));
-        self.repos.insert(repo.id, repo.clone());
-        self.owe_upstream(&repo.trunk_target(), tip);
+        self.owe_trunk(&repo.trunk_target(), tip);
         Ok(())
     }
 
@@ -55,6 +59,11 @@ impl Fleet {
         validate_check(check.as_deref())?;
         self.replace_repo(Repo { check, ..self.repo_named(name.as_str())?.clone() });
         Ok(())
+    }
+
+    pub(super) fn keep_repo(&mut self, repo: Repo) {
+        self.save(Change::Repo(repo.clone()));
+        self.repos.insert(repo.id, repo);
     }
 
     pub(super) fn replace_repo(&mut self, repo: Repo) {
@@ -113,6 +122,9 @@ impl Fleet {
     ) -> Result<(), Rejection> {
         match self.lanes.get(target).map(|lane| &lane.branch) {
             Some(Branch { intent: Some(_), .. }) => return Err(Rejection::Landing),
+            Some(Branch { pull: Some(pull), .. }) if pull.footing == Footing::Unknown => {
+                return Err(Rejection::NothingToPull("its branch has yet to be made"));
+            }
             branch if branch.map(|it| it.tip) != old => return Err(Rejection::Behind),
             Some(Branch { tip, .. }) if *tip == new => return Ok(()),
             Some(_) => self.promise(target, Intent::from_outside(new)),
@@ -127,7 +139,7 @@ impl Fleet {
             self.record(EventKind::BranchPushed, &name, format!("{} is at {new:.8}", target.branch));
         }
         self.note_landing(target, new, None);
-        self.owe_upstream(target, new);
+        self.owe_trunk(target, new);
         Ok(())
     }
 }

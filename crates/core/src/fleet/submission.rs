@@ -37,11 +37,17 @@ impl Fleet {
             return Ok(());
         }
         self.check_guests_task(&draft.spec)?;
-        let target = self.check_draft(&mut draft)?;
+        let mut target = self.check_draft(&mut draft)?;
         let after =
             distinct(draft.after.iter().map(|typed| past.find(typed)).collect::<Result<Vec<_>, _>>()?);
 
         let (id, seq) = (self.ids.next(), self.next_seq());
+        if let Some(target) = target.as_mut().filter(|_| self.wants_own_branch(&draft)) {
+            let earlier = draft.spec.continues.and_then(|earlier| self.open_pull_target(earlier, past));
+            target.branch = earlier
+                .filter(|it| it.repo == target.repo)
+                .map_or_else(|| draft.spec.branch_name(id), |it| it.branch);
+        }
         let warning = self.warning(&draft.spec);
         self.decision.applied.push(Applied { warning, ..Applied::new(id, Fate::Created, after.clone()) });
         self.add_task(Task { after, ..self.task_from(draft, id, seq, target) }, past);
@@ -61,6 +67,10 @@ impl Fleet {
             .iter()
             .try_for_each(|target| self.check_branch(target, []))
             .map_err(|it| Fault("branch", it))?;
+        if let Some(repo) = repo.filter(|_| self.wants_own_branch(draft)) {
+            let sample = Target { repo: repo.id, branch: draft.spec.branch_name(TaskId::from_random(0)) };
+            self.check_branch(&sample, []).map_err(|clash| Fault("repo", clash))?;
+        }
         draft.spec.meet_needs_of(repo);
 
         match draft.key.as_ref().map(String::len) {
@@ -215,7 +225,7 @@ impl Fleet {
     }
 
     pub(super) fn add_task(&mut self, mut task: Task, past: &dyn Past) {
-        task.target.iter().for_each(|target| self.open_branch(target, None));
+        self.enter_branch(&task);
         task.session = task.spec.continues.and_then(|earlier| self.recall(earlier, past).ok()?.session);
         if let Some(creator) = task.creator().and_then(|creator| self.recall(creator, past).ok()) {
             task.spec.scheduled.clone_from(&creator.spec.scheduled);

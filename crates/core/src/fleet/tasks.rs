@@ -192,6 +192,7 @@ impl Fleet {
         self.save(Change::Task(Box::new(task.clone())));
         if task.status().is_finished() {
             self.graph.observe(&task);
+            self.leave_branch(&task);
             self.as_fleet(|fleet| fleet.pass_on(&task));
             self.just_finished.insert(task.id, task);
         } else {

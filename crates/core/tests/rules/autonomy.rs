@@ -77,7 +77,7 @@ fn only_push_sends_anything_and_then_only_trunk() {
 #[test]
 fn merge_of_upstream_goes_back_only_under_work_that_has_landed() {
     let mut sim = at(Autonomy::Push);
-    sim.hub.next_fetch = Some(Upstream::Merged(sim.hub.commit()));
+    sim.hub.next_fetch = Some(Upstream::Merged { commit: sim.hub.commit(), lacks: [].into() });
     let task = sim.submit();
     sim.pass(5);
     assert_eq!((sim.count(EventKind::UpstreamMerged), sim.hub.offered.len()), (1, 0));
@@ -154,7 +154,7 @@ fn try_that_a_person_asks_for_sends_no_unchecked_merge() {
     sim.hub.rebuff = Some(Rebuff::Diverged);
     land(&mut sim);
     let landed = sim.tip();
-    sim.hub.next_fetch = Some(Upstream::Merged(sim.hub.commit()));
+    sim.hub.next_fetch = Some(Upstream::Merged { commit: sim.hub.commit(), lacks: [].into() });
     sim.submit();
 
     sim.accept(setting(Autonomy::Push));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fleet_link::client::Client;
+use fleet_link::http;
 use fleet_proto::{Artifact, BlobRequest};
 use futures_util::TryStreamExt;
 use reqwest::multipart::{Form, Part};
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::courier::{self, Setback};
+use crate::courier::Setback;
 use crate::wording::fit;
 
 /// In UTF-16 units.
@@ -80,7 +81,7 @@ pub(super) struct Press {
 
 impl Bot {
     pub(super) fn new(server: &str, token: &str) -> Result<Self, Setback> {
-        Ok(Self { http: courier::http()?, base: format!("{}/bot{token}", server.trim_end_matches('/')) })
+        Ok(Self { http: http::client()?, base: format!("{}/bot{token}", server.trim_end_matches('/')) })
     }
 
     /// Sets the menu of commands, and returns the bot's user name.

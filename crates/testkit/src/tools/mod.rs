@@ -39,6 +39,10 @@ pub enum Tool {
     Grpcurl,
     /// Git's extension for large files.
     GitLfs,
+    /// A forge.
+    Gitea,
+    /// GitHub's OpenAPI description, which is no program.
+    GitHubApi,
 }
 
 impl Tool {
@@ -52,6 +56,8 @@ impl Tool {
             Self::ApkTools,
             Self::Grpcurl,
             Self::GitLfs,
+            Self::Gitea,
+            Self::GitHubApi,
         ]
         .into_iter()
         .chain(Agent::ALL.map(Self::Agent))
@@ -100,6 +106,8 @@ impl Tool {
             Self::Agent(agent) => recipe::agent(agent),
             Self::Grpcurl => recipe::GRPCURL,
             Self::GitLfs => recipe::GIT_LFS,
+            Self::Gitea => recipe::GITEA,
+            Self::GitHubApi => recipe::GITHUB_API,
         }
     }
 
@@ -121,7 +129,13 @@ impl Tool {
     fn on_machine(self) -> Option<PathBuf> {
         match self {
             Self::NatsServer | Self::Grpcurl | Self::GitLfs => which::which(self.to_string()).ok(),
-            Self::NewerNatsServer | Self::Prometheus | Self::Adbd | Self::ApkTools | Self::Agent(_) => None,
+            Self::NewerNatsServer
+            | Self::Prometheus
+            | Self::Adbd
+            | Self::ApkTools
+            | Self::Agent(_)
+            | Self::Gitea
+            | Self::GitHubApi => None,
         }
     }
 }

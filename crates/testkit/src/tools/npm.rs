@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::command::run;
 
 /// `package` has its version, and `PLATFORM` wherever its name or that has the system's.
-pub(super) fn unpack(package: &str, folder: &Path) -> Result<()> {
+pub(super) fn unpack(package: &str, only: Option<&str>, folder: &Path) -> Result<()> {
     let downloads = TempDir::new_in(super::store())?;
     let archive = run(Command::new("npm")
         .args(["pack", "--loglevel=error", "--cache=cache"])
@@ -22,6 +22,7 @@ pub(super) fn unpack(package: &str, folder: &Path) -> Result<()> {
     run(Command::new("tar")
         .args(["--extract", "--strip-components=1", "--file"])
         .arg(downloads.path().join(archive.trim()))
+        .args(only)
         .current_dir(folder))
     .map(drop)
 }

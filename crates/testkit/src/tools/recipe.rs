@@ -100,6 +100,18 @@ pub(super) const GIT_LFS: Recipe = Recipe {
     sources: &[Source::Debian { suite: RELEASE, packages: &["git-lfs"], under: "" }],
 };
 
+pub(super) const GITEA: Recipe =
+    Recipe { name: "gitea", program: "bin/gitea", sources: &[Source::Conda { package: "gitea" }] };
+
+pub(super) const GITHUB_API: Recipe = Recipe {
+    name: "github-api",
+    program: "generated/api.github.com.json",
+    sources: &[Source::NpmFile {
+        package: "@octokit/openapi@24.0.0",
+        file: "package/generated/api.github.com.json",
+    }],
+};
+
 pub(super) const GRPCURL: Recipe =
     Recipe { name: "grpcurl", program: "bin/grpcurl", sources: &[Source::Conda { package: "grpcurl" }] };
 
@@ -132,6 +144,7 @@ pub(super) struct Recipe {
 enum Source {
     Debian { suite: &'static str, packages: &'static [&'static str], under: &'static str },
     Npm(&'static str),
+    NpmFile { package: &'static str, file: &'static str },
     Pip(&'static str),
     Conda { package: &'static str },
 }
@@ -145,7 +158,8 @@ impl Recipe {
     pub fn unpack_into(&self, folder: &Path) -> Result<()> {
         self.sources.iter().try_for_each(|source| match *source {
             Source::Debian { suite, packages, under } => debian::unpack(suite, packages, &folder.join(under)),
-            Source::Npm(package) => npm::unpack(package, folder),
+            Source::Npm(package) => npm::unpack(package, None, folder),
+            Source::NpmFile { package, file } => npm::unpack(package, Some(file), folder),
             Source::Pip(requirement) => pip::unpack(requirement, folder),
             Source::Conda { package } => conda::unpack(package, folder),
         })

@@ -27,6 +27,9 @@ pub(super) fn around(detail: &TaskDetail, tab: &str, life: Life, content: Html) 
                 p.byline {
                     (badge(task.state())) (time(task.since)) code { (task.id) }
                     @if let Some(repo) = &detail.repo { span { (repo) " / " (detail.branch()) } }
+                    @if let Some(url) = detail.pull.iter().flat_map(|pull| &pull.url).find(|url| url.starts_with("http")) {
+                        a href=(url) rel="noreferrer" { "Pull request" }
+                    }
                 }
             }
             (forms::cancel(&task))

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use crate::decision::Effect;
+use crate::hash::CommitId;
 use crate::id::TaskId;
+use crate::pull::Footing;
 use crate::repo::Branch;
 use crate::task::{Task, TaskState};
 
@@ -22,7 +24,13 @@ pub(in crate::fleet) struct Lane {
     /// The tasks that wait for upstream to be fetched, and those of them that the fetch under way is for.
     pub(in crate::fleet) syncing: BTreeSet<TaskId>,
     pub(in crate::fleet) fetching_for: Option<BTreeSet<TaskId>>,
+    /// Upstream has something new for it.
+    pub(in crate::fleet) is_stale: bool,
+    /// When to try again, and why.
+    pub(in crate::fleet) failed_fetch: Option<(Timestamp, String)>,
     parked: BTreeSet<(u64, TaskId)>,
+    /// Every unfinished task, if the branch is a pull request's.
+    pub(in crate::fleet) open: BTreeSet<TaskId>,
 }
 
 impl Lane {
@@ -36,7 +44,10 @@ impl Lane {
             holders: BTreeSet::new(),
             syncing: BTreeSet::new(),
             fetching_for: None,
+            is_stale: false,
+            failed_fetch: None,
             parked: BTreeSet::new(),
+            open: BTreeSet::new(),
         }
     }
 
@@ -47,6 +58,9 @@ impl Lane {
             TaskState::Syncing => _ = self.syncing.insert(task.id),
             TaskState::Blocked { is_parked: true, .. } => _ = self.parked.insert((task.seq, task.id)),
             _ => {}
+        }
+        if self.branch.pull.is_some() {
+            self.open.insert(task.id);
         }
         if task.holds_turf() {
             self.holders.insert(task.id);
@@ -59,6 +73,7 @@ impl Lane {
         }
         self.queue.remove(&(task.since, task.seq, task.id));
         self.holders.remove(&task.id);
+        self.open.remove(&task.id);
         self.syncing.remove(&task.id);
         self.parked.remove(&(task.seq, task.id));
     }
@@ -67,12 +82,43 @@ impl Lane {
         self.queue.iter().map(|(.., id)| *id)
     }
 
-    pub(super) fn parked(&self) -> Vec<TaskId> {
+    pub(in crate::fleet) fn parked(&self) -> Vec<TaskId> {
         self.parked.iter().map(|(_, id)| *id).collect()
     }
 
     pub(super) fn is_busy(&self) -> bool {
-        !(self.batch.is_empty() && self.queue.is_empty() && self.syncing.is_empty())
+        self.is_stale || !(self.batch.is_empty() && self.queue.is_empty() && self.syncing.is_empty())
+    }
+
+    /// Whether it was for a pull request that nothing has come of.
+    pub(super) fn is_spent(&self) -> bool {
+        let is_idle = self.open.is_empty() && self.branch.intent.is_none() && self.fetching_for.is_none();
+        is_idle
+            && self
+                .branch
+                .pull
+                .as_ref()
+                .is_some_and(|pull| pull.footing != Footing::Own && pull.issue.is_none())
+    }
+
+    pub(in crate::fleet) fn can_fetch(&self, now: Timestamp) -> bool {
+        let is_due = self.failed_fetch.as_ref().is_none_or(|(again, _)| *again <= now);
+        is_due && self.fetching_for.is_none() && self.branch.intent.is_none()
+    }
+
+    /// Whether upstream has taken all of it.
+    pub(in crate::fleet) fn is_sent(&self) -> bool {
+        self.branch.intent.is_none() && self.branch.sent == Some(self.branch.tip)
+    }
+
+    /// Whether upstream's branch is at another commit, though it has taken all of this one.
+    pub(in crate::fleet) fn differs_from(&self, head: CommitId) -> bool {
+        self.is_sent() && head != self.branch.tip
+    }
+
+    pub(in crate::fleet) fn try_again(&mut self, now: Timestamp) {
+        self.failed_fetch.iter_mut().for_each(|(again, _)| *again = now);
+        self.branch.unsent.iter_mut().for_each(|unsent| unsent.not_before = now);
     }
 
     /// Whether no task has left the batch from under another, whose commit would still have its work.

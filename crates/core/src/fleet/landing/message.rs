@@ -1,14 +1,15 @@
 //! The message of the commit that a task lands as.
 
-use crate::engine::Engine;
 use crate::task::{Task, WorkResult};
 use crate::text::headline;
 
 pub(super) fn commit_message(task: &Task, result: &WorkResult) -> String {
-    let is_script =
-        task.spec.engine == Engine::Shell && task.spec.role.as_ref().is_none_or(|it| it.script().is_none());
-    let untold =
-        task.spec.name.as_ref().filter(|_| is_script).map_or(task.spec.title.as_str(), |name| name.as_str());
+    let untold = task
+        .spec
+        .name
+        .as_ref()
+        .filter(|_| task.spec.runs_goal())
+        .map_or(task.spec.title.as_str(), |name| name.as_str());
     let summary = task.summary.as_deref().filter(|summary| !headline(summary).is_empty());
     let told = summary.unwrap_or(untold).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
     // Only Fleet's own trailers start a line.

@@ -51,6 +51,29 @@ impl<'a> Matching<'a> {
 }
 
 impl Fleet {
+    /// An unfinished task stays on its branch. With `pr`, the rest share one in each repository, as they are one piece of work.
+    pub(super) fn place_steps(&mut self, steps: &mut [Step], earlier: Option<&PlanRecord>, past: &dyn Past) {
+        let entry = |step: &Step| earlier?.tasks.get(&step.handle).map(|entry| entry.task);
+        let wanting = steps.iter().filter(|step| self.wants_own_branch(&step.draft));
+        let open = wanting.filter_map(|step| self.open_pull_target(entry(step)?, past));
+        let mut shared: HashMap<_, _> = open.map(|target| (target.repo, target.branch)).collect();
+
+        for step in steps.iter_mut().filter(|step| step.draft.branch.is_none()) {
+            let held = entry(step).and_then(|id| self.tasks.get(&id));
+            let (held, wants_own) =
+                (held.and_then(|task| task.target.clone()), self.wants_own_branch(&step.draft));
+            let Some(target) = &mut step.target else { continue };
+            if let Some(held) =
+                held.filter(|held| held.repo == target.repo && (wants_own || held.branch.is_fleets()))
+            {
+                *target = held;
+            } else if wants_own {
+                let own = || step.draft.spec.branch_name(self.ids.next());
+                target.branch = shared.entry(target.repo).or_insert_with(own).clone();
+            }
+        }
+    }
+
     /// Decides what becomes of the step, and leaves in it the spec that its task is to have.
     pub(super) fn match_step(
         &mut self,

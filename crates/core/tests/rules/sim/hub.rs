@@ -44,6 +44,8 @@ pub struct Hub {
     /// What the next fetch gives, in place of nothing new.
     pub next_fetch: Option<Upstream>,
     pub fetches: u32,
+    /// The tip of upstream's trunk, which has no other commit that a task needs.
+    pub upstream: Option<CommitId>,
     /// Each commit that was offered to upstream, and what that answers unless it takes them.
     pub offered: Vec<CommitId>,
     pub rebuff: Option<Rebuff>,
@@ -66,7 +68,7 @@ impl Hub {
             return Some(Input::Prepared(Box::new(self.prepare(schedule))));
         }
         let is_held = |effect: &Effect| match effect {
-            Effect::Merge { .. } | Effect::CatchUp { .. } | Effect::Fetch { .. } | Effect::Send { .. } => {
+            Effect::Merge { .. } | Effect::CatchUp { .. } | Effect::Fetch(_) | Effect::Send { .. } => {
                 self.holds_merges
             }
             Effect::Move { .. } => self.holds_moves,
@@ -77,10 +79,12 @@ impl Hub {
             Effect::Merge { target, onto, requests } => {
                 Input::Merged { target, stack: self.stack(onto, requests) }
             }
-            Effect::Fetch { target, onto, .. } => {
+            Effect::Fetch(fetch) => {
                 self.fetches += 1;
-                let upstream = self.next_fetch.take().unwrap_or(Upstream::Merged(onto));
-                Input::Fetched { target, onto, upstream }
+                let commit = self.upstream.filter(|_| fetch.replaces).unwrap_or(fetch.onto);
+                let lacks = fetch.needs.iter().copied().filter(|need| Some(*need) != self.upstream).collect();
+                let upstream = self.next_fetch.take().unwrap_or(Upstream::Merged { commit, lacks });
+                Input::Fetched { fetch, upstream }
             }
             Effect::Send { target, url, commit, .. } => {
                 self.offered.push(commit);

@@ -83,6 +83,7 @@ impl Store {
             Change::InvitationRemoved(secret) => _ = self.invitations.remove(&secret),
             Change::Repo(it) => _ = self.repos.insert(it.id, it),
             Change::Branch(it) => _ = self.branches.insert(it.target.clone(), it),
+            Change::BranchRemoved(target) => _ = self.branches.remove(&target),
             Change::Expense(it) => self.expenses.push(it),
             Change::Landed(it) => self.landings.push(it),
             Change::Device(it) => _ = self.devices.insert(it.device.name.clone(), it),
