@@ -56,7 +56,7 @@ fn gate_holds_a_result_that_was_already_being_checked() {
 
 #[test]
 fn only_push_sends_anything_and_then_only_trunk() {
-    for &level in Autonomy::VARIANTS {
+    for level in [Autonomy::Gated, Autonomy::Land, Autonomy::Push] {
         let mut sim = at(level);
         let aside =
             sim.submit_draft(Draft { branch: Some(parse("aside")), ..draft("aside", &[]) }).unwrap().id;

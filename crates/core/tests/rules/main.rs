@@ -25,6 +25,7 @@ mod placement;
 mod plans;
 mod presence;
 mod protocol;
+mod pulls;
 mod quotas;
 mod reasons;
 mod rejections;
