@@ -111,6 +111,8 @@ pub struct Fetch {
     pub onto: CommitId,
     /// The target has no work of its own, and so becomes just what upstream has.
     pub replaces: bool,
+    /// What that branch last took from the fleet, and so must still have.
+    pub after: Option<CommitId>,
     /// The commits that its waiting tasks need.
     pub needs: BTreeSet<CommitId>,
 }
@@ -125,5 +127,6 @@ pub enum Upstream {
     },
     /// It takes a person, for this reason.
     Refused(String),
+    Rewritten,
     Unreachable(String),
 }

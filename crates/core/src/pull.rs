@@ -26,6 +26,8 @@ pub struct Pull {
     pub issue: Option<Source>,
     /// The latest tasks whose commits it has.
     pub landed: Vec<TaskId>,
+    /// Those that landed on its branch too late to be merged.
+    pub missed: BTreeSet<TaskId>,
     /// Those that failed or were cancelled, and so keep it a draft.
     pub halted: BTreeSet<TaskId>,
     pub fixes: Vec<TaskId>,
@@ -96,6 +98,7 @@ impl Pull {
             is_asked: false,
             issue: None,
             landed: Vec::new(),
+            missed: BTreeSet::new(),
             halted: BTreeSet::new(),
             fixes: Vec::new(),
             rounds: 0,
@@ -106,6 +109,10 @@ impl Pull {
 
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Merged { .. } | Phase::Closed)
+    }
+
+    pub(crate) fn is_merged(&self) -> bool {
+        matches!(self.phase, Phase::Merged { .. })
     }
 
     /// What the forge has said of it no longer counts.

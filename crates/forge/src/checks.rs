@@ -9,6 +9,7 @@ use crate::{Error, Kind, Project};
 const LOG_TAIL_BYTES: usize = 6 << 10;
 const LOG_WINDOW_BYTES: usize = 256 << 10;
 const LOGS_READ: usize = 4;
+const LOGS_KEPT: usize = 128;
 /// GitHub Actions ends the output of a step that failed with it. Only its clean-up follows.
 const ERROR_MARK: &str = "##[error]";
 
@@ -54,8 +55,7 @@ struct App {
 }
 
 impl Project<'_> {
-    /// Logs are large, so they are read only `with_logs`, and only once every check has ended.
-    pub async fn checks(&mut self, commit: CommitId, with_logs: bool) -> Result<Vec<Check>, Error> {
+    pub async fn checks(&mut self, commit: CommitId) -> Result<Vec<Check>, Error> {
         let path = self.path(format!("commits/{commit}/status"));
         let statuses = self
             .forge
@@ -69,21 +69,36 @@ impl Project<'_> {
 
         let path = self.path(format!("commits/{commit}/check-runs"));
         let runs =
-            self.forge.wire.list_within(&path, &[("filter", "latest")], |page: Runs| page.check_runs).await?;
-        let mut logs =
-            if with_logs && runs.iter().all(|run| run.conclusion.is_some()) { LOGS_READ } else { 0 };
+            self.forge.wire.list_within(&path, &[("filter", "latest")], |page: Runs| page.check_runs).await;
+        let runs = runs.map_err(|error| match error {
+            Error::Forbidden(_) => Error::Forbidden("read check runs, which takes a classic token".into()),
+            other => other,
+        })?;
+        let mut logs = LOGS_READ;
         for run in runs {
             let is_job = run.app.as_ref().is_some_and(|app| app.slug.as_deref() == Some("github-actions"));
             let (job, mut check) = (run.id, run.into_check());
             if is_job && check.verdict == Verdict::Failed && logs > 0 {
                 logs -= 1;
-                let log =
-                    self.log(job).await.unwrap_or_else(|error| format!("Its log could not be read: {error}"));
-                check.evidence = format!("{log}\n{}", check.evidence);
+                check.evidence = format!("{}\n{}", self.kept_log(job).await?, check.evidence);
             }
             checks.push(check);
         }
         Ok(checks)
+    }
+
+    /// A job that is run again has a new id, so a log is read only once.
+    async fn kept_log(&mut self, job: u64) -> Result<String, Error> {
+        if let Some((_, log)) = self.forge.logs.iter().find(|(its, _)| *its == job) {
+            return Ok(log.clone());
+        }
+        let log = match self.log(job).await {
+            Err(error @ Error::Limited(_)) => return Err(error),
+            read => read.unwrap_or_else(|error| format!("Its log could not be read: {error}")),
+        };
+        self.forge.logs.push_front((job, log.clone()));
+        self.forge.logs.truncate(LOGS_KEPT);
+        Ok(log)
     }
 
     /// What a job printed last before it failed.

@@ -77,9 +77,7 @@ impl Project<'_> {
 
     pub async fn issue(&mut self, issue: Labelled, label: &str) -> Result<Issue, Error> {
         let Labelled { number, title, body, user, .. } = issue;
-        let history = if self.kind() == Kind::GitHub { "events" } else { "timeline" };
-        let events: Vec<Event> =
-            self.forge.wire.list(&self.path(format!("issues/{number}/{history}")), &[]).await?;
+        let events = self.events(number).await?;
         let adds_it = |event: &&Event| {
             let adds =
                 event.event == "labeled" || (event.event == "label" && event.body.as_deref() == Some("1"));
@@ -94,6 +92,15 @@ impl Project<'_> {
             title,
             body: body.unwrap_or_default(),
         })
+    }
+
+    async fn events(&mut self, issue: u64) -> Result<Vec<Event>, Error> {
+        match self.kind() {
+            Kind::GitHub => self.forge.wire.list(&self.path(format!("issues/{issue}/events")), &[]).await,
+            Kind::Gitea => {
+                self.forge.wire.list_uncounted(&self.path(format!("issues/{issue}/timeline"))).await
+            }
+        }
     }
 
     /// Makes that the text of Fleet's comment on the issue, unless the issue has been deleted.

@@ -11,6 +11,7 @@ mod pulls;
 mod remarks;
 mod wire;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use fleet_core::text::roughly;
@@ -27,6 +28,8 @@ use self::wire::Wire;
 pub struct Forge {
     wire: Wire,
     outsiders: Outsiders,
+    /// The ends of the latest failed jobs' logs.
+    logs: VecDeque<(u64, String)>,
 }
 
 /// One repository on a forge.
@@ -38,7 +41,7 @@ pub struct Project<'a> {
 
 impl Forge {
     pub fn new(login: Login) -> Result<Self, Error> {
-        Ok(Self { wire: Wire::new(login)?, outsiders: Outsiders::default() })
+        Ok(Self { wire: Wire::new(login)?, outsiders: Outsiders::default(), logs: VecDeque::new() })
     }
 
     pub fn login(&self) -> &Login {

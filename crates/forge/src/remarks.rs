@@ -1,6 +1,6 @@
 //! What people say on a pull request: its reviews, their comments on lines, and comments that are addressed to Fleet.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fleet_core::forge::{Remark, addressed};
 use serde::Deserialize;
@@ -33,6 +33,10 @@ pub(crate) struct Comment {
 }
 
 impl Review {
+    fn reviewer(&self) -> Option<String> {
+        self.summary.user.as_ref().map(|user| user.login.clone())
+    }
+
     /// An approval asks for nothing, and a review that is pending has not been sent.
     fn may_ask_for_change(&self) -> bool {
         !self.dismissed
@@ -45,7 +49,11 @@ impl Project<'_> {
     pub async fn remarks(&mut self, pull: u64, heard: &BTreeSet<String>) -> Result<Vec<Remark>, Error> {
         let mut reviews: Vec<Review> =
             self.forge.wire.list(&self.path(format!("pulls/{pull}/reviews")), &[]).await?;
-        reviews.retain(Review::may_ask_for_change);
+        // An approval withdraws what its author asked for before.
+        let approvals = reviews.iter().filter(|review| review.state == "APPROVED");
+        let approved: BTreeMap<_, _> =
+            approvals.map(|review| (review.reviewer(), review.summary.id)).collect();
+        reviews.retain(|it| it.may_ask_for_change() && approved.get(&it.reviewer()) < Some(&it.summary.id));
         let on_lines = self.comments_on_lines(pull, &reviews).await?;
 
         let mut remarks = self.as_remarks("review", reviews.into_iter().map(|it| it.summary), heard).await?;

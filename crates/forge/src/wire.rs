@@ -100,7 +100,19 @@ impl Wire {
                 None => return Ok(all),
             }
         }
-        Err(Error::Refused(format!("a list has over {MOST_PAGES} pages")))
+        Err(endless())
+    }
+
+    /// For Gitea's timeline, which has neither a link nor a true count.
+    pub(crate) async fn list_uncounted<T: DeserializeOwned>(&mut self, path: &str) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let items: Option<Vec<T>> =
+                self.get(path, &[("limit", "50"), ("page", &page.to_string())]).await?;
+            let Some(items) = items.filter(|items| !items.is_empty()) else { return Ok(all) };
+            all.extend(items);
+        }
+        Err(endless())
     }
 
     pub(crate) async fn write<T: DeserializeOwned>(
@@ -258,6 +270,10 @@ impl Answer {
             [&said["message"], &said["errors"][0]["message"]].into_iter().filter_map(Value::as_str).collect();
         if words.is_empty() { format!("it answered {}", self.status) } else { tame(&words.join(": ")) }
     }
+}
+
+fn endless() -> Error {
+    Error::Refused(format!("a list has over {MOST_PAGES} pages"))
 }
 
 fn tame(words: &str) -> String {

@@ -71,6 +71,13 @@ fn on_demand_only_that_tasks_commit_leaves_and_a_script_gets_no_fix() {
     let pull = scene.pull("wanted", "checking");
     assert_eq!((scene.files(&pull.branch), scene.branches().len()), ("README wanted".into(), 2));
 
+    ["first", "second"].into_iter().for_each(|name| _ = scene.write(name, &["--branch", "aside"]));
+    home.run(&["pr", "second"]);
+    scene.write("third", &["--branch", "aside"]);
+    home.run(&["pr", "third"]);
+    let files = ["first", "third"].map(|task| scene.files(&scene.pull(task, "checking").branch));
+    assert_eq!(files, ["README first second", "README third"]);
+
     forge.review(Who::Writer, pull.number, "wanted", "$(touch run)");
     scene.trouble("a change is asked for, but no agent worked on it that could make a fix");
     scene.inbox.sees("/", "pull stuck");
@@ -92,10 +99,10 @@ fn fix_starts_from_what_a_person_has_pushed_and_a_rewritten_branch_is_left_alone
     eventually("the fix", || (scene.files(&pull.branch) == "README greeting theirs told").then_some(()));
     assert!(!scene.git(&["show", "FETCH_HEAD:told"]).contains("Thanks"));
 
-    scene.git(&["commit", "--amend", "--message", "Rewritten"]);
+    scene.pull("greet", "checking");
     push("--force");
     scene.trouble("has been rewritten");
-    assert_eq!(scene.look_at(&pull.branch, &["log", "-1", "--format=%s", "FETCH_HEAD"]), "Rewritten");
+    assert_eq!(scene.look_at(&pull.branch, &["log", "-1", "--format=%s", "FETCH_HEAD"]), "Theirs");
 }
 
 #[test]

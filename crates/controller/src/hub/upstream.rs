@@ -31,6 +31,11 @@ impl Hub {
 
     async fn merge(&self, fetch: &Fetch, theirs: CommitId) -> Result<Upstream, Error> {
         let Fetch { target, onto, replaces, needs, .. } = fetch;
+        if let Some(after) = fetch.after
+            && !self.repository(target.repo).is_ancestor(after, theirs).await?
+        {
+            return Ok(Upstream::Rewritten);
+        }
         let commit = if *replaces { theirs } else { self.take_in(target, *onto, theirs, "upstream").await? };
 
         let (repository, mut lacks) = (self.repository(target.repo), BTreeSet::new());

@@ -139,7 +139,10 @@ impl Fleet {
             self.order(node, Order::Prefetch { repo: target.repo, commit: tip });
         }
 
-        self.pull_moved(target, intent.landings.iter().filter_map(|(task, commit)| commit.map(|_| *task)));
+        self.pull_moved(
+            target,
+            intent.landings.iter().filter_map(|(task, commit)| commit.map(|_| *task)).collect(),
+        );
 
         // Children start from the tip, so the order in which their parents complete doesn't matter to them.
         for (task, commit) in intent.landings {

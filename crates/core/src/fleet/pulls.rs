@@ -26,9 +26,13 @@ impl Fleet {
     /// The branch of the pull request that the task works for, or that has a copy of its work.
     pub fn pull_of(&self, task: &Task) -> Option<&Branch> {
         let own = self.branch(task.target.as_ref()?);
-        let has_copy = |pull: &Pull| pull.owner == task.id || pull.landed.contains(&task.id);
-        own.filter(|branch| branch.pull.is_some())
-            .or_else(|| self.branches().find(|branch| branch.pull.as_deref().is_some_and(has_copy)))
+        let has = |branch: &&Branch, is_own: bool| {
+            branch.pull.as_ref().is_some_and(|pull| {
+                !pull.missed.contains(&task.id)
+                    && (is_own || pull.owner == task.id || pull.landed.contains(&task.id))
+            })
+        };
+        own.filter(|branch| has(branch, true)).or_else(|| self.branches().find(|branch| has(branch, false)))
     }
 
     /// Those that the shell is to follow on their forges.
@@ -89,7 +93,11 @@ impl Fleet {
     }
 
     /// Its branch has moved, by those tasks' work or from outside.
-    pub(super) fn pull_moved(&mut self, target: &Target, landed: impl IntoIterator<Item = TaskId>) {
+    pub(super) fn pull_moved(&mut self, target: &Target, landed: Vec<TaskId>) {
+        if self.pull(target).is_some_and(Pull::is_merged) {
+            let tasks = landed.iter().filter_map(|id| self.tasks.get(id)).cloned().collect();
+            return self.miss_merge(target, tasks);
+        }
         self.update_pull(target, |pull| {
             pull.footing = Footing::Own;
             pull.add_landed(landed);
@@ -98,9 +106,30 @@ impl Fleet {
         self.owe_pull(target);
     }
 
+    fn miss_merge(&mut self, target: &Target, tasks: Vec<Task>) {
+        for task in tasks {
+            let advice = format!(
+                "its work came too late for its pull request's merge; `fleet pr {}` opens another",
+                task.id
+            );
+            self.record_about(&task, EventKind::PullStuck, advice);
+            self.update_pull(target, |pull| _ = pull.missed.insert(task.id));
+        }
+    }
+
     pub(super) fn drop_branch(&mut self, target: &Target) {
         self.lanes.remove(target);
         self.save(Change::BranchRemoved(target.clone()));
+    }
+
+    /// Whether a copy of the task's work is to have all of its branch, which is so once for a branch that a person has named.
+    pub fn copies_branch(&self, task: &Task) -> bool {
+        task.target.as_ref().zip(self.repo_of(task)).is_some_and(|(target, repo)| {
+            let copy = target.branch.carried().map(|branch| Target { repo: repo.id, branch });
+            target.branch != repo.trunk
+                && self.pull(target).is_none()
+                && copy.is_ok_and(|it| !self.lanes.contains_key(&it))
+        })
     }
 
     /// Where a copy of the task's work would go.
@@ -111,8 +140,12 @@ impl Fleet {
         if task.status() != Status::Done {
             return Err(Rejection::NothingToPull("the task is not done"));
         }
-        let is_on_trunk = target.branch == repo.trunk;
-        let branch = if is_on_trunk { task.spec.branch_name(task.id) } else { target.branch.carried()? };
+        let own = task.spec.branch_name(task.id);
+        let branch = match self.copies_branch(task) {
+            true => target.branch.carried()?,
+            false if own == target.branch => own.carried()?,
+            false => own,
+        };
         let copy = Target { repo: repo.id, branch };
         self.check_branch(&copy, []).map(|()| copy)
     }
@@ -132,10 +165,14 @@ impl Fleet {
         if self.pull(&target).is_some_and(|pull| pull.footing != Footing::Own) {
             return Err(Rejection::NothingToPull("nothing has landed on its branch"));
         }
-        if self.pull(&target).is_some_and(|pull| matches!(pull.phase, Phase::Merged { .. })) {
+        if self.pull(&target).is_some_and(Pull::is_merged) {
             return Err(Rejection::NothingToPull("its pull request is merged"));
         }
 
+        let has_stopped =
+            self.pull(&target).is_some_and(|pull| matches!(pull.phase, Phase::Stuck { .. } | Phase::Closed));
+        let was_refused =
+            self.branch(&target).is_some_and(|it| it.unsent.as_ref().is_some_and(|it| it.failures > 0));
         self.record_about(&task, EventKind::PullAsked, target.branch.to_string());
         self.update_pull(&target, |pull| {
             if pull.phase == Phase::Closed {
@@ -148,15 +185,18 @@ impl Fleet {
             pull.halted.clear();
             pull.retell();
         });
-        self.send_afresh(&target);
+        // Only a person who has been told of a rewrite may have it undone.
+        if has_stopped || was_refused {
+            self.send_afresh(&target)
+        } else {
+            self.owe_pull(&target)
+        }
+        self.wake_parked(&target);
         Ok(())
     }
 
     fn adopt_copy(&mut self, task: &Task, copy: Option<Copied>) -> Result<Target, Rejection> {
         let target = self.copy_target(task)?;
-        if self.pull(&target).is_some() {
-            return Ok(target);
-        }
         let Copied { tip, tasks } =
             copy.ok_or(Rejection::NothingToPull("upstream has all that it changed"))?;
         if self.lanes.contains_key(&target) {

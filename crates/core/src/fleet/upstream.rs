@@ -87,12 +87,17 @@ impl Fleet {
         };
 
         let replaces = self.footing(target).is_some_and(|footing| footing != Footing::Own);
+        let after = self
+            .branch(target)
+            .filter(|it| it.pull.is_some() && branch == target.branch)
+            .and_then(|it| it.sent);
         self.decision.effects.push(Effect::Fetch(Fetch {
             target: target.clone(),
             url,
             branch,
             onto,
             replaces,
+            after,
             needs,
         }));
         self.lanes.entry(target.clone()).and_modify(|lane| lane.fetching_for = Some(unserved));
@@ -135,17 +140,37 @@ impl Fleet {
             Upstream::Refused(why) => {
                 let reason =
                     format!("{why}; merge upstream in a checkout, and `git push fleet {}`", target.branch);
-                waiting.into_iter().for_each(|id| self.park(id, reason.clone()));
-                return self.get_stuck(target, reason, past);
+                return self.refuse_upstream(target, waiting, reason, past);
+            }
+            Upstream::Rewritten => {
+                let reason = format!(
+                    "upstream's {} has been rewritten, and any further push would put back what was taken out",
+                    target.branch
+                );
+                return self.refuse_upstream(target, waiting, reason, past);
             }
         };
 
         for id in waiting {
-            match self.needs(id, past).into_iter().find(|(_, commit)| lacks.contains(commit)) {
-                Some((parent, _)) => self.park(id, lacking(id, &parent, &fetch.branch)),
+            let needs = self.needs(id, past);
+            match needs.iter().find(|(_, commit)| lacks.contains(commit)) {
+                Some((parent, _)) => self.park(id, lacking(id, parent, &fetch.branch)),
+                // A parent was merged meanwhile, so it waits for another fetch.
+                None if needs.iter().any(|(_, commit)| !fetch.needs.contains(commit)) => {}
                 None => self.update(id, |task| task.has_upstream = true),
             }
         }
+    }
+
+    fn refuse_upstream(
+        &mut self,
+        target: &Target,
+        waiting: BTreeSet<TaskId>,
+        reason: String,
+        past: &dyn Past,
+    ) {
+        waiting.into_iter().for_each(|id| self.park(id, reason.clone()));
+        self.get_stuck(target, reason, past);
     }
 
     /// The branch has no ref yet, so there is none to move.

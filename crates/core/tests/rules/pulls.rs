@@ -313,3 +313,32 @@ fn description_keeps_text_in_its_blocks_and_leaves_what_a_person_has_added() {
     assert_eq!(pull::revise(&edited, &newer), Some(format!("Mine.\r\n{newer}\r\nMine too.")));
     assert_eq!(pull::revise("All mine.", &newer), None);
 }
+
+#[test]
+fn work_that_misses_the_merge_is_told_of_and_does_not_count_for_a_child() {
+    let (mut sim, task) = opened();
+    let merged_head = sim.fleet.tip(&sim.target(task)).unwrap();
+    sim.see(task, ci(Verdict::Failed));
+    sim.land(sim.named("fix-7"));
+    let merge = sim.hub.upstream;
+    sim.see(task, |it| (it.head, it.standing) = (merged_head, Standing::Merged(merge)));
+
+    let children = [sim.add("of-task", &["login"]), sim.add("of-fix", &["fix-7"])];
+    assert_eq!(children.map(|child| sim.status(child)), [Status::Running, Status::Blocked]);
+    assert_eq!(sim.count(EventKind::PullStuck), 1);
+    assert_ne!(sim.fleet.copy_target(sim.task(sim.named("fix-7"))).unwrap(), sim.target(task));
+}
+
+#[test]
+fn fix_for_a_plan_has_the_turf_of_all_its_tasks() {
+    let mut sim = fleet();
+    let drafts = ["api", "web"].map(|name| {
+        let mut draft = draft(name, &[]);
+        draft.spec.turf = vec![parse(name)];
+        draft
+    });
+    let tasks = sim.apply(plan(drafts)).unwrap();
+    tasks.iter().for_each(|task| sim.land(task.id));
+    sim.see(tasks[0].id, ci(Verdict::Failed));
+    assert_eq!(sim.task(sim.named("fix-7")).spec.turf, ["api", "web"].map(parse));
+}

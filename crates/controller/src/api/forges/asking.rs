@@ -42,18 +42,18 @@ impl Api {
         self.await_pull(target).await
     }
 
-    /// Of a task on trunk, only its own commits are taken. Of one on another branch, all that trunk lacks.
+    /// It takes the task's own commits, or else all of its branch that trunk lacks.
     async fn copy(&self, repo: &Repo, url: &str, task: Task) -> Result<Option<Copied>, Error> {
         let (trunk, target) = (repo.trunk_target(), task.target.clone().unwrap_or(repo.trunk_target()));
-        let is_on_trunk = target == trunk;
-        let ends = {
-            let target = target.clone();
-            move |fleet: &Fleet| fleet.tip(&trunk).zip(fleet.tip(&target))
+        let looked_at = task.clone();
+        let ends = move |fleet: &Fleet| {
+            let target = looked_at.target.as_ref().filter(|_| fleet.copies_branch(&looked_at))?;
+            fleet.tip(&trunk).zip(fleet.tip(target))
         };
-        let ends = self.state.read(ends).await?.filter(|_| !is_on_trunk);
+        let ends = self.state.read(ends).await?;
         let landed = self
             .archive
-            .read(move |history| landings(history, &target, is_on_trunk.then_some(&task)))
+            .read(move |history| landings(history, &target, ends.is_none().then_some(&task)))
             .await?;
 
         let commits = match ends {

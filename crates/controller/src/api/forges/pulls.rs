@@ -61,8 +61,7 @@ impl Api {
             project.describe(&found, &body).await?;
         }
         if duty.is_at_rest && sighting.head == branch.tip {
-            let wants_logs = pull.blamed != Some(branch.tip) && !matches!(pull.phase, Phase::Stuck { .. });
-            sighting.checks = project.checks(branch.tip, wants_logs).await?;
+            sighting.checks = project.checks(branch.tip).await?;
             sighting.remarks = project.remarks(found.number, &pull.heard).await?;
         }
         if report(sighting.clone()).await? == Some(Phase::Passed) {

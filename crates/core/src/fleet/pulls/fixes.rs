@@ -7,6 +7,7 @@ use crate::forge::{Check, Remark, Sighting};
 use crate::limits;
 use crate::name::Name;
 use crate::past::Past;
+use crate::path::RepoPath;
 use crate::pull::Pull;
 use crate::repo::Target;
 use crate::spec::TaskSpec;
@@ -38,7 +39,13 @@ impl Fleet {
         let goal = format!("{title}\n\n{}\n{}{}", include_str!("fix.md"), said.concat(), evidence.concat());
         let name = Name::like(&format!("fix-{}", sighting.page.number));
         let name = name.variants().find(|name| past.find(name.as_str()).is_err());
-        let spec = TaskSpec { name, title, goal: Text::Inline(goal), ..like(&author, &owner) };
+        let spec = TaskSpec {
+            name,
+            title,
+            goal: Text::Inline(goal),
+            turf: self.turf_of(pull, &owner, past),
+            ..like(&author, &owner)
+        };
 
         let (id, seq) = (self.ids.next(), self.next_seq());
         let task = self.new_task(id, seq, spec, Some(target.clone()));
@@ -52,6 +59,17 @@ impl Fleet {
         Ok(())
     }
 
+    /// All that a person allowed its work: a request's turf, or else those of its tasks together.
+    fn turf_of(&self, pull: &Pull, owner: &Task, past: &dyn Past) -> Vec<RepoPath> {
+        let landed = pull.landed.iter().filter(|_| !owner.spec.is_request());
+        let tasks = landed.filter_map(|id| self.recall(*id, past).ok()).chain([Cow::Borrowed(owner)]);
+        let turfs: Vec<_> = tasks.map(|task| task.spec.turf.clone()).collect();
+        let mut paths = if turfs.iter().any(Vec::is_empty) { Vec::new() } else { turfs.concat() };
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
     /// The task to model a fix on. No text from a forge is ever given to a shell as its script.
     fn author_of(&self, pull: &Pull, past: &dyn Past) -> Option<Task> {
         let reads_goals = |task: &Cow<Task>| !task.lands_spec() && !task.spec.runs_goal();
@@ -61,13 +79,12 @@ impl Fleet {
     }
 }
 
-/// It has the author's agent, checks and reviewer, and may do no more than a person allowed.
+/// It has the author's agent, checks and reviewer, and the budget that a person set.
 fn like(author: &Task, owner: &Task) -> TaskSpec {
     let bounds = if owner.spec.is_request() { &owner.spec } else { &author.spec };
     TaskSpec {
         kind: Kind::Plain,
         tests: Vec::new(),
-        turf: bounds.turf.clone(),
         budget: bounds.budget,
         continues: (author.id == owner.id).then_some(author.id),
         ..author.spec.clone()

@@ -1,14 +1,17 @@
 //! What follows from the state of a pull request on its forge.
 
+use std::borrow::Cow;
+
 use crate::event::EventKind;
 use crate::fleet::Fleet;
 use crate::forge::{Check, Sighting, Standing, Verdict};
+use crate::hash::CommitId;
 use crate::limits;
 use crate::past::Past;
 use crate::pull::{Phase, Pull};
 use crate::repo::Target;
-use crate::task::TaskState;
-use crate::text::{roughly, some_of};
+use crate::task::{Task, TaskState};
+use crate::text::{headline, roughly, some_of};
 
 impl Fleet {
     pub(in crate::fleet) fn sighted(
@@ -127,22 +130,33 @@ impl Fleet {
             .for_each(|task| self.call_off(task, &why));
 
         if is_merged {
+            self.miss_merge(target, self.landed_after(target, sighting.head, past));
             self.refresh_trunk(target.repo);
             self.wake_children_of(target, past);
         }
     }
 
+    /// The tasks whose commits came after this one, or after the last that upstream took.
+    fn landed_after(&self, target: &Target, head: CommitId, past: &dyn Past) -> Vec<Task> {
+        let (Some(branch), Some(pull)) = (self.branch(target), self.pull(target)) else { return Vec::new() };
+        let landed = pull.landed.iter().filter_map(|id| self.recall(*id, past).ok());
+        let mut landed: Vec<_> = landed.map(Cow::into_owned).collect();
+        let after =
+            |commit| landed.iter().position(|task| task.latest_work() == commit).map(|place| place + 1);
+        let unsent = usize::from(branch.sent != Some(branch.tip));
+        let first =
+            after(Some(head)).or_else(|| after(branch.sent)).unwrap_or(landed.len().saturating_sub(unsent));
+        landed.split_off(if head == branch.tip { landed.len() } else { first })
+    }
+
     fn record_pull(&mut self, target: &Target, kind: EventKind, detail: String, past: &dyn Past) {
         let owner = self.pull(target).and_then(|pull| self.recall(pull.owner, past).ok());
-        if let Some(owner) = owner.map(|owner| owner.into_owned()) {
+        if let Some(owner) = owner.map(Cow::into_owned) {
             self.record_about(&owner, kind, detail);
         }
     }
 }
 
 fn names(checks: &[&Check]) -> String {
-    format!(
-        "the check {}",
-        some_of(checks.iter().map(|check| crate::text::headline(&check.name)), checks.len())
-    )
+    format!("the check {}", some_of(checks.iter().map(|check| headline(&check.name)), checks.len()))
 }
