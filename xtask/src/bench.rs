@@ -6,15 +6,19 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use fleet_testkit::Tool;
+use fleet_testkit::{Need, Network, Tool};
 
 use crate::cargo::{WORKSPACE, cargo, finish, target_folder};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Measure only this part
-    #[arg(value_parser = ["install", "knowledge", "landing", "outage", "session", "views"])]
+    #[arg(value_parser = ["install", "knowledge", "landing", "outage", "scale", "session", "views"])]
     part: Option<String>,
+
+    /// Measure only Temporal and Nomad beside Fleet, which takes root
+    #[arg(long, conflicts_with = "part")]
+    peers: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -22,7 +26,12 @@ pub fn run(args: &Args) -> Result<()> {
 
     build(&["--bin", "fleet"])?;
     build(&["--package", "xtask", "--features", "measure", "--example", "measure"])?;
-    for tool in [Tool::NatsServer, Tool::Adbd, Tool::ApkTools] {
+    let tools: &[_] = if args.peers {
+        &[Tool::Temporal, Tool::TemporalSdk, Tool::Nomad]
+    } else {
+        &[Tool::Adbd, Tool::ApkTools]
+    };
+    for tool in [Tool::NatsServer].iter().chain(tools) {
         tool.fetch()?;
     }
 
@@ -32,7 +41,15 @@ pub fn run(args: &Args) -> Result<()> {
     fs_err::create_dir_all(&scratch)?;
 
     let mut measure = Command::new(target.join("release/examples/measure"));
-    finish(measure.arg(target.join("release/fleet")).args(&args.part).env("TMPDIR", scratch))
+    measure.arg(target.join("release/fleet")).args(&args.part).env("TMPDIR", scratch);
+    if !args.peers {
+        return finish(&mut measure);
+    }
+
+    // The peers have no way out, and nothing of them outlasts the host.
+    Need::Namespaces.check()?;
+    let host = Network::new(1).host(0);
+    finish(host.enter(measure.arg("peers")))
 }
 
 fn build(selection: &[&str]) -> Result<()> {

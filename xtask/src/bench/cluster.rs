@@ -1,7 +1,7 @@
 //! A real fleet on loopback with its defaults on, and an operator's kept connection to it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,8 @@ pub enum Layout {
     Wide(usize),
     /// One `fleet up`, whose own node is the worker.
     Single,
+    /// A controller with no slots, and nothing else.
+    Bare,
 }
 
 pub struct Cluster {
@@ -59,6 +61,7 @@ impl Cluster {
         };
         let (worker, controller) = match layout {
             Layout::Single => (None, boot(&up, SLOTS)),
+            Layout::Bare => (None, boot(&up, 0)),
             Layout::Split => split(SLOTS),
             Layout::Wide(slots) => split(slots),
         };
@@ -84,6 +87,10 @@ impl Cluster {
         self.controller.command(program)
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.controller.home()
+    }
+
     /// Where the operator's commands run.
     pub fn folder(&self) -> &Path {
         self.controller.folder()
@@ -91,10 +98,7 @@ impl Cluster {
 
     /// How long the `fleet` command takes, with all its output read.
     pub fn time_cli(&self, arguments: &[&str]) -> Result<Duration> {
-        let mut command = self.cli(arguments);
-        let start = Instant::now();
-        output_of(&mut command)?;
-        Ok(start.elapsed())
+        time(&mut self.cli(arguments))
     }
 
     /// Kills the controller, and times its next start until it answers.
@@ -195,6 +199,12 @@ impl Cluster {
         let reply = timeout(PATIENCE, self.client.fleet().wait(request)).await;
         Ok(reply.context("the tasks did not end")??.into_inner().tasks)
     }
+}
+
+/// From its start to its exit, with all its output read.
+pub fn time(command: &mut Command) -> Result<Duration> {
+    let start = Instant::now();
+    output_of(command).map(|_| start.elapsed())
 }
 
 /// The output of a command that must succeed.

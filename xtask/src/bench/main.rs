@@ -10,11 +10,13 @@ mod landing;
 mod large_plan;
 mod memory;
 mod outage;
+mod peers;
 mod pipe;
 mod plan;
 mod report;
 mod sample_repo;
 mod samples;
+mod scale;
 mod session;
 mod speed;
 mod trace;
@@ -55,11 +57,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let program = PathBuf::from(env::args_os().nth(1).context("run this with `cargo xtask bench`")?);
+    // It fails only if a provider is already installed.
+    let _ = std::sync::Arc::unwrap_or_clone(fleet_link::tls::provider()).install_default();
     match env::args().nth(2).as_deref() {
         Some("install") => report::print_table(&report::installs(&install::measure(&program)?)),
         Some("knowledge") => report::print_table(&report::knowledge(&Knowledge::measure(&program).await?)),
         Some("landing") => report::print_table(&report::landing(&Landing::measure(&program).await?)),
         Some("outage") => report::print_table(&report::outage(&Outage::measure(&program).await?)),
+        Some("peers") => peers::compare(&program).await?,
+        Some("scale") => scale::measure(&program).await?,
         Some("session") => report::print_table(&report::session(&Session::measure(&program).await?)),
         Some("views") => report::print_table(&report::views(&Views::measure(&program)?)),
         _ => measure_all(&program).await?.print()?,

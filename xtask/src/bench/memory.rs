@@ -32,6 +32,11 @@ impl Memory {
     }
 }
 
+/// Of one process alone.
+pub fn rss_mib(pid: u32) -> Result<f64> {
+    Ok(f64::from(field(&fs_err::read_to_string(format!("/proc/{pid}/smaps_rollup"))?, "Rss:")?) / 1024.0)
+}
+
 /// The pages that no other process maps.
 pub fn private_kib(pid: &str) -> Result<u32> {
     let rollup = fs_err::read_to_string(format!("/proc/{pid}/smaps_rollup"))?;

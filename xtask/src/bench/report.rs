@@ -241,7 +241,7 @@ fn large_plan(shape: &str, plan: &LargePlan) -> Vec<Row> {
     ]
 }
 
-fn time(samples: &Samples) -> String {
+pub fn time(samples: &Samples) -> String {
     let [p50, p99] = [50, 99].map(|percent| samples.percentile(percent).as_secs_f64() * 1000.0);
     format!("{p50:.1} / {p99:.1} ms ({})", samples.count())
 }
@@ -250,7 +250,7 @@ fn rate(per_second: f64) -> String {
     format!("{per_second:.0}")
 }
 
-fn size(memory: &Memory) -> String {
+pub fn size(memory: &Memory) -> String {
     let [rss, pss] = [memory.rss_kib, memory.pss_kib].map(|kib| f64::from(kib) / 1024.0);
     format!("{rss:.1} / {pss:.1} MiB ({})", memory.processes)
 }
@@ -267,7 +267,7 @@ fn row(name: &str, fleet: &str, floor: &str, aim: &str) -> Row {
     [name, fleet, floor, aim].map(Into::into)
 }
 
-pub fn print_table(rows: &[Row]) {
+pub fn print_table<const N: usize>(rows: &[[String; N]]) {
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or_default();
     for row in rows {
         let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}   ", width(column)));

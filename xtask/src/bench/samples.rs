@@ -20,7 +20,14 @@ const PAUSE: Duration = Duration::from_millis(5);
 pub struct Samples(Vec<Duration>);
 
 impl Samples {
-    pub async fn take(mut sample: impl AsyncFnMut() -> Result<Duration>) -> Result<Self> {
+    pub async fn take(sample: impl AsyncFnMut() -> Result<Duration>) -> Result<Self> {
+        Self::take_for(BUDGET, sample).await
+    }
+
+    pub async fn take_for(
+        budget: Duration,
+        mut sample: impl AsyncFnMut() -> Result<Duration>,
+    ) -> Result<Self> {
         for _ in 0..WARM_UP {
             sample().await?;
         }
@@ -29,7 +36,7 @@ impl Samples {
         loop {
             sleep(PAUSE).await;
             samples.push(sample().await?);
-            if samples.len() == MOST || start.elapsed() > BUDGET {
+            if samples.len() == MOST || start.elapsed() > budget {
                 return Ok(samples.into_iter().collect());
             }
         }

@@ -63,7 +63,7 @@ async fn start_by_cli(cluster: &Cluster, pipe: &mut StartPipe) -> Result<Duratio
     Ok(started - submitted)
 }
 
-async fn start_at_floor(floor: &Floor, pipe: &mut StartPipe) -> Result<Duration> {
+pub async fn start_at_floor(floor: &Floor, pipe: &mut StartPipe) -> Result<Duration> {
     let submitted = Instant::now();
     let task = floor.submit()?;
     let started = pipe.started().await?;

@@ -43,10 +43,15 @@ pub enum Tool {
     Gitea,
     /// GitHub's OpenAPI description, which is no program.
     GitHubApi,
+    /// The peers, which only the benchmark needs.
+    Temporal,
+    /// A Python that has Temporal's SDK.
+    TemporalSdk,
+    Nomad,
 }
 
 impl Tool {
-    /// Every tool.
+    /// Every tool that a test needs.
     pub fn all() -> impl Iterator<Item = Self> {
         [
             Self::NatsServer,
@@ -108,6 +113,9 @@ impl Tool {
             Self::GitLfs => recipe::GIT_LFS,
             Self::Gitea => recipe::GITEA,
             Self::GitHubApi => recipe::GITHUB_API,
+            Self::Temporal => recipe::TEMPORAL,
+            Self::TemporalSdk => recipe::TEMPORAL_SDK,
+            Self::Nomad => recipe::NOMAD,
         }
     }
 
@@ -127,16 +135,8 @@ impl Tool {
 
     /// The machine's own copy, where any version will do. An engine found there would be someone's own.
     fn on_machine(self) -> Option<PathBuf> {
-        match self {
-            Self::NatsServer | Self::Grpcurl | Self::GitLfs => which::which(self.to_string()).ok(),
-            Self::NewerNatsServer
-            | Self::Prometheus
-            | Self::Adbd
-            | Self::ApkTools
-            | Self::Agent(_)
-            | Self::Gitea
-            | Self::GitHubApi => None,
-        }
+        let any_will_do = matches!(self, Self::NatsServer | Self::Grpcurl | Self::GitLfs);
+        any_will_do.then(|| which::which(self.to_string()).ok())?
     }
 }
 

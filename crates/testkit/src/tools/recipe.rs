@@ -112,6 +112,18 @@ pub(super) const GITHUB_API: Recipe = Recipe {
     }],
 };
 
+pub(super) const TEMPORAL: Recipe = Recipe {
+    name: "temporal",
+    program: "bin/temporal",
+    sources: &[Source::Conda { package: "temporalio-cli" }],
+};
+
+pub(super) const TEMPORAL_SDK: Recipe =
+    Recipe { name: "temporal-sdk", program: "bin/python", sources: &[Source::Pip("temporalio==1.39.0")] };
+
+pub(super) const NOMAD: Recipe =
+    Recipe { name: "nomad", program: "bin/nomad", sources: &[Source::Conda { package: "nomad" }] };
+
 pub(super) const GRPCURL: Recipe =
     Recipe { name: "grpcurl", program: "bin/grpcurl", sources: &[Source::Conda { package: "grpcurl" }] };
 

@@ -1,0 +1,137 @@
+//! Fleet, Temporal, Nomad and the floor on the same work. Each has the machine to itself in turn.
+
+mod fleet;
+mod nomad;
+mod server;
+mod temporal;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use tokio::time::sleep;
+
+use self::nomad::Nomad;
+use self::temporal::Temporal;
+use crate::cluster::{Cluster, Layout, output_of, time};
+use crate::floor::Floor;
+use crate::memory::Memory;
+use crate::pipe::StartPipe;
+use crate::report::print_table;
+use crate::samples::{ROUNDS, Samples};
+use crate::speed::{per_second, start_at_floor};
+use crate::{IDLE, NO_OP};
+
+const LISTED: u32 = 10_000;
+/// Long enough for a p99 of the nearest peer.
+const START_BUDGET: Duration = Duration::from_secs(30);
+
+/// A server and one worker with eight slots, whose every task is a shell script.
+trait Contender {
+    /// How many tasks make a chain, and a load. One that is slow gets fewer.
+    const CHAIN: u32;
+    const LOAD: u32;
+
+    /// Returns once the task has ended.
+    async fn run(&mut self, script: &str) -> Result<()>;
+    /// These run no-ops, in the quickest way that it has.
+    async fn run_chain(&mut self, tasks: u32) -> Result<Duration>;
+    async fn run_load(&mut self, tasks: u32) -> Result<Duration>;
+    /// Adds tasks that stay unfinished.
+    async fn fill(&mut self, tasks: u32) -> Result<()>;
+
+    fn status(&self) -> Command;
+    fn list(&self) -> Command;
+    fn pids(&self) -> Vec<u32>;
+}
+
+/// In the order of [`ROWS`].
+type Figures = [f64; 8];
+
+/// Each with whether more is better, and the goal.
+const ROWS: [(&str, bool, u32); 8] = [
+    ("Submit to process started, p50 ms", false, 5),
+    ("Submit to process started, p99 ms", false, 5),
+    ("Hop in a chain, ms", false, 3),
+    ("No-op tasks a second", true, 2),
+    ("Status through the CLI, ms", false, 5),
+    ("List of 10,000 through the CLI, ms", false, 5),
+    ("Idle memory when fresh, MiB", false, 3),
+    ("Idle memory after the load, MiB", false, 3),
+];
+
+pub async fn compare(program: &Path) -> Result<()> {
+    let mut pipe = StartPipe::new()?;
+    eprintln!("Fleet...");
+    let fleet =
+        measure(Cluster::start(program, Layout::Split, &[pipe.folder()], None).await?, &mut pipe).await?;
+    let floor = floor(&mut pipe).await?;
+    eprintln!("Temporal...");
+    let temporal = measure(Temporal::start().await?, &mut pipe).await?;
+    eprintln!("Nomad...");
+    let nomad = measure(Nomad::start().await?, &mut pipe).await?;
+
+    let mut table =
+        vec![["", "Fleet", "Temporal", "Nomad", "Floor", "Times the best peer", "Goal"].map(String::from)];
+    for (row, (name, is_rate, goal)) in ROWS.into_iter().enumerate() {
+        let [fleet, temporal, nomad] = [fleet[row], temporal[row], nomad[row]];
+        let ratio = if is_rate { fleet / temporal.max(nomad) } else { temporal.min(nomad) / fleet };
+        let [fleet, temporal, nomad, ratio] =
+            [fleet, temporal, nomad, ratio].map(|figure| format!("{figure:.1}"));
+        let floor = floor.get(row).map(|figure| format!("{figure:.1}")).unwrap_or_default();
+        table.push([name.into(), fleet, temporal, nomad, floor, ratio, goal.to_string()]);
+    }
+    print_table(&table);
+    Ok(())
+}
+
+async fn measure<C: Contender>(mut contender: C, pipe: &mut StartPipe) -> Result<Figures> {
+    let fresh = idle_mib(&contender).await?;
+    let script = pipe.script()?;
+    let start = Samples::take_for(START_BUDGET, async || {
+        let submitted = Instant::now();
+        Ok(tokio::try_join!(contender.run(&script), pipe.started())?.1 - submitted)
+    });
+    let start = start.await?;
+
+    let hop = median(async || Ok(contender.run_chain(C::CHAIN).await? / C::CHAIN)).await?;
+    let each = median(async || Ok(contender.run_load(C::LOAD).await? / C::LOAD)).await?;
+    let status = Samples::take(async || time(&mut contender.status())).await?;
+    let loaded = idle_mib(&contender).await?;
+
+    contender.fill(LISTED).await?;
+    sleep(IDLE).await;
+    let listed = output_of(&mut contender.list())?.lines().count();
+    ensure!(listed.abs_diff(LISTED as usize) < 1000, "it lists {listed} tasks");
+    let list = median(async || time(&mut contender.list())).await?;
+
+    let [p50, p99, status] = [start.percentile(50), start.percentile(99), status.percentile(50)].map(millis);
+    Ok([p50, p99, hop, 1000.0 / each, status, list, fresh, loaded])
+}
+
+/// The first four figures.
+async fn floor(pipe: &mut StartPipe) -> Result<[f64; 4]> {
+    let (announcing, no_op) = (Floor::new(&pipe.script()?)?, Floor::new(NO_OP)?);
+    let start = Samples::take(async || start_at_floor(&announcing, pipe).await).await?;
+    let hop = median(async || Ok(no_op.run_chain(Cluster::CHAIN)? / Cluster::CHAIN)).await?;
+    Ok([millis(start.percentile(50)), millis(start.percentile(99)), hop, per_second(no_op.run_load()?)])
+}
+
+/// In milliseconds.
+async fn median(mut round: impl AsyncFnMut() -> Result<Duration>) -> Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..ROUNDS {
+        times.push(round().await?);
+    }
+    Ok(millis(Samples::from_iter(times).percentile(50)))
+}
+
+async fn idle_mib(contender: &impl Contender) -> Result<f64> {
+    sleep(IDLE).await;
+    Ok(f64::from(Memory::of_trees(contender.pids())?.rss_kib) / 1024.0)
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
