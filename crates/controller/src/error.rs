@@ -36,6 +36,8 @@ pub enum Error {
     NoForge(String),
     #[error("{0}")]
     Forge(String),
+    #[error("{site} was asked as {kind}, and {cause}")]
+    ForgeLogin { site: String, kind: fleet_forge::Kind, cause: fleet_forge::Error },
     /// Why something could not be done on a phone.
     #[error("{0}")]
     Phone(String),
@@ -129,7 +131,7 @@ impl Error {
             Self::Conflict(_)
             | Self::InTheWay(_)
             | Self::NoForge(_)
-            | Self::Forge(_)
+            | Self::Forge(_) | Self::ForgeLogin { .. }
             | Self::Phone(_)
             | Self::Undelivered(_)
             | Self::NoExportRemote => Code::FailedPrecondition,
@@ -162,8 +164,16 @@ impl Error {
                 "put nats-server 2.9 or later on PATH (https://nats.io/download), or set `nats_server` in config.toml"
             }
             Self::Conflict(_) => "pull from the `fleet` remote, resolve that, and try again",
-            Self::NoForge(_) => {
-                "run `fleet forge login HOST`, with http:// before the host if the upstream has that"
+            Self::NoForge(upstream) => {
+                let site = url::Url::parse(upstream).ok().filter(|url| url.scheme().starts_with("http"));
+                let host = site.map_or("HOST".into(), |url| url.origin().ascii_serialization());
+                return Some(format!("give it a token with `fleet forge login {host}`"));
+            }
+            Self::ForgeLogin { cause: fleet_forge::Error::Unreachable(_), .. } => {
+                "check the address, and start it with http:// if the forge has no TLS"
+            }
+            Self::ForgeLogin { cause: fleet_forge::Error::Garbled(_) | fleet_forge::Error::Moved, .. } => {
+                "name the forge's own address, with no repository in it, and check --kind"
             }
             Self::NoDebugKey => {
                 "`fleet device key import` takes yours, and otherwise `fleet device add` makes one"

@@ -127,6 +127,7 @@ pub enum Upstream {
     },
     /// It takes a person, for this reason.
     Refused(String),
-    Rewritten,
+    /// It is at this commit, which lacks what it last took. The hub keeps its own tip under a ref.
+    Rewritten(CommitId),
     Unreachable(String),
 }

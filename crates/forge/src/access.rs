@@ -57,7 +57,7 @@ impl Project<'_> {
             Err(Error::Forbidden(_)) if self.kind() == Kind::Gitea => {
                 let user = &self.forge.login().user;
                 return Err(Error::Forbidden(format!(
-                    "{user} must be an administrator of {} to see who may write to it",
+                    "{user} must be an administrator of {} to see who may write to it; make it one, or log in with another account",
                     self.name
                 )));
             }

@@ -12,6 +12,7 @@ const GITHUB: &str = "github.com";
 pub enum Kind {
     GitHub,
     /// Or Forgejo.
+    #[strum(to_string = "gitea", serialize = "forgejo")]
     Gitea,
 }
 
@@ -35,13 +36,19 @@ impl Login {
 
         let token =
             Some(token.trim()).filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_graphic()));
-        let token = token.ok_or(Malformed::new("…", "a token, which is one word"))?.into();
+        let token = token.ok_or(Malformed::new("what was read", "a token, which is one word on standard input"))?.into();
         Ok(Self { kind: kind.map_or(Ok(usual), named)?, site, user: String::new(), token })
     }
 
     /// With any port. One login is kept for each.
     pub fn host(&self) -> &str {
         &self.site[Position::BeforeHost..Position::AfterPort]
+    }
+
+    /// As `fleet forge login` takes it.
+    pub fn address(&self) -> &str {
+        let site = self.site.as_str().trim_end_matches('/');
+        site.strip_prefix("https://").unwrap_or(site)
     }
 
     /// Whether a person means this one by what they typed.

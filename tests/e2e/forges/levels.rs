@@ -79,12 +79,12 @@ fn on_demand_only_that_tasks_commit_leaves_and_a_script_gets_no_fix() {
     assert_eq!(files, ["README first second", "README third"]);
 
     forge.review(Who::Writer, pull.number, "wanted", "$(touch run)");
-    scene.trouble("a change is asked for, but no agent worked on it that could make a fix");
+    scene.trouble("a change is asked for, but a script can make no fix");
     scene.inbox.sees("/", "pull stuck");
 }
 
 #[test]
-fn fix_starts_from_what_a_person_has_pushed_and_a_rewritten_branch_is_left_alone() {
+fn fix_starts_from_what_a_person_has_pushed_and_puts_back_nothing_that_they_took_out() {
     require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
     let scene @ Scene { home, forge, checkout, .. } = &scene("pr");
     home.run(&["run", "Greet", "--repo", "app", "--role", "implementer", "--name", "greet", "--wait"]);
@@ -101,8 +101,10 @@ fn fix_starts_from_what_a_person_has_pushed_and_a_rewritten_branch_is_left_alone
 
     scene.pull("greet", "checking");
     push("--force");
-    scene.trouble("has been rewritten");
-    assert_eq!(scene.look_at(&pull.branch, &["log", "-1", "--format=%s", "FETCH_HEAD"]), "Theirs");
+    forge.comment(Who::Writer, pull.number, "/fleet Greet in French");
+    eventually("the second fix", || scene.files(&pull.branch).ends_with("told").then_some(()));
+    assert_eq!(scene.git(&["log", "--format=%s", "FETCH_HEAD"]), "Add a greeting\nTheirs\nAdd a greeting\nStart");
+    assert!(!scene.git(&["show", "FETCH_HEAD:told"]).contains("twice"));
 }
 
 #[test]

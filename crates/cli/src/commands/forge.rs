@@ -12,8 +12,8 @@ pub(crate) enum Command {
     Login {
         /// Such as github.com, or a URL such as http://nas:3000
         host: String,
-        /// Forgejo is gitea [default: github for github.com, and otherwise gitea]
-        #[arg(long, value_parser = ["github", "gitea"])]
+        /// Its API [default: github for github.com, and otherwise gitea]
+        #[arg(long, value_parser = ["github", "gitea", "forgejo"])]
         kind: Option<String>,
     },
     /// List the forges, without their tokens
@@ -69,6 +69,6 @@ pub(crate) async fn open_pull(args: PullArgs, json: bool) -> Result<(), Failure>
 pub(super) fn list(indent: &str, pulls: &[Pull]) -> String {
     table(
         indent,
-        pulls.iter().map(|it| [Cell::new(DIM, &it.task), Cell::new(BOLD, it.url()), Cell::plain(&it.reason)]),
+        pulls.iter().map(|it| [Cell::new(DIM, &it.task), Cell::new(BOLD, &it.branch), Cell::plain(it.url()), Cell::plain(&it.reason)]),
     )
 }

@@ -79,7 +79,7 @@ pub(crate) struct Settings {
     /// The command that every change must pass before it lands; an empty one removes it
     #[arg(long, value_name = "CMD")]
     pub(super) check: Option<String>,
-    /// gated: you approve each landing; land: work stays on the hub; pr: each piece of work becomes a pull request; push: trunk is pushed upstream [default: land]
+    /// gated: you approve each landing; land: work stays on the hub; pr: each piece of work becomes a pull request; push: trunk is pushed upstream (a new repository has land)
     #[arg(long, value_name = "LEVEL")]
     pub(super) autonomy: Option<Autonomy>,
 }

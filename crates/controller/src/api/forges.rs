@@ -20,8 +20,7 @@ impl Api {
         let login = Login::new(&request.host, request.kind.as_deref(), &request.token)?;
         let (host, kind) = (login.host().to_owned(), login.kind);
         let user = async { Forge::new(login.clone())?.whoami().await }.await;
-        let user =
-            user.map_err(|error| Error::Forge(format!("{} was asked as {kind}, and {error}", login.site)))?;
+        let user = user.map_err(|cause| Error::ForgeLogin { site: login.site.to_string(), kind, cause })?;
 
         let login = Login { user, ..login };
         self.keyring.replace(host.clone(), Some(login.clone())).await?;
@@ -43,5 +42,5 @@ impl Api {
 }
 
 fn describe(login: &Login) -> pb::Forge {
-    pb::Forge { host: login.host().into(), kind: login.kind.to_string(), user: login.user.clone() }
+    pb::Forge { host: login.address().into(), kind: login.kind.to_string(), user: login.user.clone() }
 }

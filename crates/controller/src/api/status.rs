@@ -104,6 +104,7 @@ fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
         last_backup: fleet.chore(Chore::Backup).done.map(to_timestamp),
     };
     status.workers.sort_by(|a, b| a.name.cmp(&b.name));
+    status.pulls.sort_by_key(|pull| (pull.repo.clone(), pull.number));
     status.repos.sort_by(|a, b| a.name.cmp(&b.name));
     status
 }

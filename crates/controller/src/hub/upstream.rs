@@ -34,7 +34,8 @@ impl Hub {
         if let Some(after) = fetch.after
             && !self.repository(target.repo).is_ancestor(after, theirs).await?
         {
-            return Ok(Upstream::Rewritten);
+            self.repository(target.repo).set_ref(&format!("refs/fleet/rewritten/{onto}"), *onto).await?;
+            return Ok(Upstream::Rewritten(theirs));
         }
         let commit = if *replaces { theirs } else { self.take_in(target, *onto, theirs, "upstream").await? };
 

@@ -142,7 +142,8 @@ impl Fleet {
                     format!("{why}; merge upstream in a checkout, and `git push fleet {}`", target.branch);
                 return self.refuse_upstream(target, waiting, reason, past);
             }
-            Upstream::Rewritten => {
+            Upstream::Rewritten(theirs) if self.can_give_way(target) => return self.give_way(target, theirs),
+            Upstream::Rewritten(_) => {
                 let reason = format!(
                     "upstream's {} has been rewritten, and any further push would put back what was taken out",
                     target.branch
@@ -160,6 +161,21 @@ impl Fleet {
                 None => self.update(id, |task| task.has_upstream = true),
             }
         }
+    }
+
+    /// Whether upstream has had all of its work, and no task stands on that.
+    fn can_give_way(&self, target: &Target) -> bool {
+        let is_unstarted = |id| self.tasks.get(id).is_none_or(|task| task.attempts == 0);
+        self.lanes.get(target).is_some_and(|lane| lane.is_sent() && lane.open.iter().all(is_unstarted))
+    }
+
+    /// A person has rebased or reset a pull request, which is the one way that a branch moves other than forward.
+    fn give_way(&mut self, target: &Target, theirs: CommitId) {
+        if let Some(name) = self.repo(target.repo).map(|repo| repo.name.clone()) {
+            self.record(EventKind::UpstreamMerged, &name, format!("{} was rewritten, and is at {theirs:.8}", target.branch));
+        }
+        self.lanes.entry(target.clone()).and_modify(|lane| lane.branch.sent = Some(theirs));
+        self.promise(target, Intent::from_outside(theirs));
     }
 
     fn refuse_upstream(

@@ -41,9 +41,9 @@ impl Story {
             _ => &spec.title,
         };
         let refers =
-            |piece: &str| piece.ends_with(['@', '#', '!', '/']) || piece.to_lowercase().ends_with("gh-");
-        let title = headline(&safe(&scrubber.text(title)));
-        let pieces = title.split_inclusive(['@', '#', '!', '/', '-']);
+            |piece: &str| piece.ends_with(['@', '#', '!']) || piece.to_lowercase().ends_with("gh-");
+        let title = headline(&safe(&scrubber.text(title))).replace("://", ":\u{2060}//");
+        let pieces = title.split_inclusive(['@', '#', '!', '-']);
         pieces.flat_map(|piece| [piece, if refers(piece) { "\u{2060}" } else { "" }]).collect()
     }
 

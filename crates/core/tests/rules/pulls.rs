@@ -342,3 +342,18 @@ fn fix_for_a_plan_has_the_turf_of_all_its_tasks() {
     sim.see(tasks[0].id, ci(Verdict::Failed));
     assert_eq!(sim.task(sim.named("fix-7")).spec.turf, ["api", "web"].map(parse));
 }
+
+#[test]
+fn rewritten_branch_is_taken_as_it_is_unless_work_stands_on_the_old_one() {
+    for is_fixing in [false, true] {
+        let (mut sim, task) = opened();
+        sim.see(task, ci(if is_fixing { Verdict::Failed } else { Verdict::Pending }));
+        let (own, theirs) = (sim.hub.offered[0], sim.hub.commit());
+        sim.hub.next_fetch = Some(Upstream::Rewritten(theirs));
+        sim.see(task, |it| it.head = theirs);
+        sim.pass(1);
+
+        let after = (sim.fleet.tip(&sim.target(task)), sim.count(EventKind::PullStuck), sim.hub.offered.len());
+        assert_eq!(after, if is_fixing { (Some(own), 1, 1) } else { (Some(theirs), 0, 1) });
+    }
+}
