@@ -35,6 +35,7 @@ mod own_engines;
 mod packages;
 mod phones;
 mod plans;
+mod releases;
 mod repositories;
 mod requests;
 mod reviews;

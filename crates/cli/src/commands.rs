@@ -67,6 +67,7 @@ use crate::failure::{Exit, Failure};
 use crate::output::print;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run a whole fleet in a temporary folder, and watch it land some work
     Demo(demo::Args),

@@ -7,6 +7,9 @@ const EXAMPLES: &str = include_str!("examples.txt");
 /// Gives each command below `parent`, which is called by `path`, the examples that call it.
 pub(crate) fn with_examples(parent: Command, path: &str) -> Command {
     parent.mut_subcommands(|command| {
+        if command.get_name() == "help" {
+            return command;
+        }
         let path = format!("{path} {}", command.get_name());
         let calls_it = |line: &&str| {
             line.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
@@ -18,15 +21,18 @@ pub(crate) fn with_examples(parent: Command, path: &str) -> Command {
 }
 
 #[cfg(test)]
+mod reference;
+
+#[cfg(test)]
 mod tests {
+    use super::reference::visible;
     use super::*;
 
     fn without_example(command: &Command) -> Vec<String> {
-        let visible = command.get_subcommands().filter(|command| !command.is_hide_set());
         let lacks = |command: &Command| {
             !command.get_after_help().is_some_and(|it| it.to_string().contains("\n  fleet "))
         };
-        visible
+        visible(command)
             .flat_map(|it| lacks(it).then(|| it.get_name().to_owned()).into_iter().chain(without_example(it)))
             .collect()
     }

@@ -24,7 +24,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 
 use crate::commands::Command;
 use crate::failure::{Exit, Failure};
@@ -40,13 +40,16 @@ struct Cli {
     json: bool,
 }
 
+/// With every subcommand built, which only help needs.
 fn command() -> clap::Command {
-    help::with_examples(Cli::command(), "fleet")
+    let mut command = Cli::command();
+    command.build();
+    help::with_examples(command, "fleet")
 }
 
 pub fn main() -> ExitCode {
     let Cli { command, json } =
-        Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+        Cli::try_parse().unwrap_or_else(|error| command().try_get_matches().err().unwrap_or(error).exit());
     // It fails only if a provider is already installed.
     let _ = std::sync::Arc::unwrap_or_clone(fleet_link::tls::provider()).install_default();
 

@@ -131,7 +131,8 @@ impl Error {
             Self::Conflict(_)
             | Self::InTheWay(_)
             | Self::NoForge(_)
-            | Self::Forge(_) | Self::ForgeLogin { .. }
+            | Self::Forge(_)
+            | Self::ForgeLogin { .. }
             | Self::Phone(_)
             | Self::Undelivered(_)
             | Self::NoExportRemote => Code::FailedPrecondition,
@@ -172,9 +173,9 @@ impl Error {
             Self::ForgeLogin { cause: fleet_forge::Error::Unreachable(_), .. } => {
                 "check the address, and start it with http:// if the forge has no TLS"
             }
-            Self::ForgeLogin { cause: fleet_forge::Error::Garbled(_) | fleet_forge::Error::Moved, .. } => {
-                "name the forge's own address, with no repository in it, and check --kind"
-            }
+            Self::ForgeLogin {
+                cause: fleet_forge::Error::Garbled(_) | fleet_forge::Error::Moved, ..
+            } => "name the forge's own address, with no repository in it, and check --kind",
             Self::NoDebugKey => {
                 "`fleet device key import` takes yours, and otherwise `fleet device add` makes one"
             }

@@ -103,7 +103,10 @@ fn fix_starts_from_what_a_person_has_pushed_and_puts_back_nothing_that_they_took
     push("--force");
     forge.comment(Who::Writer, pull.number, "/fleet Greet in French");
     eventually("the second fix", || scene.files(&pull.branch).ends_with("told").then_some(()));
-    assert_eq!(scene.git(&["log", "--format=%s", "FETCH_HEAD"]), "Add a greeting\nTheirs\nAdd a greeting\nStart");
+    assert_eq!(
+        scene.git(&["log", "--format=%s", "FETCH_HEAD"]),
+        "Add a greeting\nTheirs\nAdd a greeting\nStart"
+    );
     assert!(!scene.git(&["show", "FETCH_HEAD:told"]).contains("twice"));
 }
 

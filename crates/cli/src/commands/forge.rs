@@ -69,6 +69,13 @@ pub(crate) async fn open_pull(args: PullArgs, json: bool) -> Result<(), Failure>
 pub(super) fn list(indent: &str, pulls: &[Pull]) -> String {
     table(
         indent,
-        pulls.iter().map(|it| [Cell::new(DIM, &it.task), Cell::new(BOLD, &it.branch), Cell::plain(it.url()), Cell::plain(&it.reason)]),
+        pulls.iter().map(|it| {
+            [
+                Cell::new(DIM, &it.task),
+                Cell::new(BOLD, &it.branch),
+                Cell::plain(it.url()),
+                Cell::plain(&it.reason),
+            ]
+        }),
     )
 }

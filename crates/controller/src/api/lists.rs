@@ -1,5 +1,7 @@
 //! Listing tasks. No list costs more for the finished tasks that it leaves out.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fleet_core::id::TaskId;
@@ -42,12 +44,33 @@ impl Api {
     }
 
     async fn list_current(&self, out: Outlet<pb::TaskPage>) -> Result<(), Error> {
-        let mut tasks = self.archive.read(current).await?;
-        while !tasks.is_empty() {
-            let page = tasks.drain(..PAGE.min(tasks.len())).collect();
-            out.send(pb::TaskPage { tasks: self.summarise(page).await? }).await?;
+        for page in self.current(Scope::Fleet).await?.chunks(PAGE) {
+            out.send(self.page(page).await?).await?;
         }
         Ok(())
+    }
+
+    /// Only the finished ones are read from the store.
+    pub(super) async fn page(&self, ids: &[TaskId]) -> Result<pb::TaskPage, Error> {
+        let sought = ids.to_vec();
+        let held =
+            move |fleet: &Fleet| sought.iter().map(|id| Some(view::task(fleet, fleet.task(*id)?))).collect();
+        let held: Vec<_> = self.state.read(held).await?;
+
+        let ended = ids.iter().zip(&held).filter(|(_, task)| task.is_none()).map(|(id, _)| *id).collect();
+        let mut ended = self.summaries(ended).await?.into_iter();
+        Ok(pb::TaskPage { tasks: held.into_iter().filter_map(|it| it.or_else(|| ended.next())).collect() })
+    }
+
+    /// Those in the scope of the unfinished tasks and the newest finished ones, oldest first.
+    pub(super) async fn current(&self, scope: Scope) -> Result<Vec<TaskId>, Error> {
+        let place = move |task: &Task| {
+            [Scope::Fleet, Scope::of(task)].contains(&scope).then_some((task.seq, task.id))
+        };
+        let mut tasks: BTreeMap<_, _> =
+            self.state.read(move |fleet| fleet.tasks().filter_map(place).collect()).await?;
+        tasks.extend(self.archive.read(newest_finished).await?.iter().filter_map(place));
+        Ok(tasks.into_values().collect())
     }
 
     pub(super) async fn graph(&self, request: pb::GraphRequest) -> Result<pb::TaskPage, Error> {
@@ -55,7 +78,7 @@ impl Api {
         let seeds = match (request.tasks.is_empty(), request.most) {
             (false, _) => self.identify(request.tasks, Scope::Fleet).await?,
             (true, Some(_)) => self.state.read(move |fleet| linked(fleet, most)).await?,
-            (true, None) => self.archive.read(current).await?.iter().map(|task| task.id).collect(),
+            (true, None) => self.current(Scope::Fleet).await?,
         };
 
         let tasks = self.archive.read(move |history| history.connected(&seeds, most)).await?;
@@ -81,17 +104,12 @@ fn linked(fleet: &Fleet, most: usize) -> Vec<TaskId> {
     tasks.into_iter().take(most).flat_map(ends).collect()
 }
 
-/// The unfinished tasks and the newest finished ones, oldest first.
-pub(super) fn current(history: History) -> rusqlite::Result<Vec<Task>> {
-    let (mut open, mut finished) = (Vec::new(), Vec::new());
-    for &status in Status::VARIANTS {
-        match status.is_finished() {
-            true => finished.extend(history.newest_tasks(status, FINISHED_SHOWN)?),
-            false => open.extend(history.newest_tasks(status, u32::MAX as usize)?),
-        }
+fn newest_finished(history: History) -> rusqlite::Result<Vec<Task>> {
+    let mut finished = Vec::new();
+    for &status in Status::VARIANTS.iter().filter(|status| status.is_finished()) {
+        finished.extend(history.newest_tasks(status, FINISHED_SHOWN)?);
     }
-    finished.sort_by_key(|task| task.seq);
-    open.extend(finished.into_iter().rev().take(FINISHED_SHOWN));
-    open.sort_by_key(|task| task.seq);
-    Ok(open)
+    finished.sort_by_key(|task| Reverse(task.seq));
+    finished.truncate(FINISHED_SHOWN);
+    Ok(finished)
 }

@@ -56,11 +56,10 @@ impl Api {
     }
 
     pub(super) async fn list_for(&self, session: Session) -> Result<pb::TaskPage, Error> {
-        let mut tasks = self.archive.read(lists::current).await?;
-        tasks.retain(|task| Scope::of(task) == session.scope);
-        let oldest_shown = tasks.iter().rev().nth(lists::PAGE - 1).map_or(0, |task| task.seq);
-        tasks.retain(|task| task.seq >= oldest_shown || task.id == session.task);
-        Ok(pb::TaskPage { tasks: self.summarise(tasks).await? })
+        let tasks = self.current(session.scope).await?;
+        let (older, newest) = tasks.split_at(tasks.len().saturating_sub(lists::PAGE));
+        let own = older.iter().filter(|id| **id == session.task);
+        self.page(&own.chain(newest).copied().collect::<Vec<_>>()).await
     }
 
     pub(super) async fn timeline_for(

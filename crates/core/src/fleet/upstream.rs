@@ -172,7 +172,11 @@ impl Fleet {
     /// A person has rebased or reset a pull request, which is the one way that a branch moves other than forward.
     fn give_way(&mut self, target: &Target, theirs: CommitId) {
         if let Some(name) = self.repo(target.repo).map(|repo| repo.name.clone()) {
-            self.record(EventKind::UpstreamMerged, &name, format!("{} was rewritten, and is at {theirs:.8}", target.branch));
+            self.record(
+                EventKind::UpstreamMerged,
+                &name,
+                format!("{} was rewritten, and is at {theirs:.8}", target.branch),
+            );
         }
         self.lanes.entry(target.clone()).and_modify(|lane| lane.branch.sent = Some(theirs));
         self.promise(target, Intent::from_outside(theirs));

@@ -40,8 +40,7 @@ impl Story {
             _ if spec.runs_goal() => &self.owner.label(),
             _ => &spec.title,
         };
-        let refers =
-            |piece: &str| piece.ends_with(['@', '#', '!']) || piece.to_lowercase().ends_with("gh-");
+        let refers = |piece: &str| piece.ends_with(['@', '#', '!']) || piece.to_lowercase().ends_with("gh-");
         let title = headline(&safe(&scrubber.text(title))).replace("://", ":\u{2060}//");
         let pieces = title.split_inclusive(['@', '#', '!', '-']);
         pieces.flat_map(|piece| [piece, if refers(piece) { "\u{2060}" } else { "" }]).collect()

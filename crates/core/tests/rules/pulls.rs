@@ -353,7 +353,8 @@ fn rewritten_branch_is_taken_as_it_is_unless_work_stands_on_the_old_one() {
         sim.see(task, |it| it.head = theirs);
         sim.pass(1);
 
-        let after = (sim.fleet.tip(&sim.target(task)), sim.count(EventKind::PullStuck), sim.hub.offered.len());
+        let after =
+            (sim.fleet.tip(&sim.target(task)), sim.count(EventKind::PullStuck), sim.hub.offered.len());
         assert_eq!(after, if is_fixing { (Some(own), 1, 1) } else { (Some(theirs), 0, 1) });
     }
 }

@@ -26,7 +26,9 @@ impl Fleet {
     ) -> Result<(), String> {
         let pull = self.pull(target).ok_or("it is gone")?;
         let owner = self.recall(pull.owner, past).map_err(|unknown| unknown.to_string())?.into_owned();
-        let author = self.author_of(pull, past).ok_or("a script can make no fix, so push one yourself or use `fleet run --continue`")?;
+        let author = self
+            .author_of(pull, past)
+            .ok_or("a script can make no fix, so push one yourself or use `fleet run --continue`")?;
         if pull.rounds >= owner.spec.fix_rounds {
             return Err("its fix rounds are used up".into());
         }
