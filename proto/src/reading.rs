@@ -117,7 +117,7 @@ impl TaskDetail {
         let attached: Vec<_> = self.attachments.iter().map(|file| file.name.as_str()).collect();
         let used = self.usage.as_ref().filter(|usage| usage.runs > 0);
         those_set([
-            ("pull request", self.pull.as_ref().map(Pull::told).unwrap_or_default()),
+            ("pull request", self.pull.as_ref().map_or_default(Pull::told)),
             ("role", task.role().into()),
             ("model", self.model().into()),
             ("priority", if task.priority == 0 { String::new() } else { task.priority.to_string() }),
@@ -131,7 +131,7 @@ impl TaskDetail {
             ("attached", attached.join(", ")),
             ("secrets", self.secrets.join(", ")),
             ("budget", self.budget().into()),
-            ("used", used.map(|it| format!("{} tokens, {}", amount(it.tokens), it.cost)).unwrap_or_default()),
+            ("used", used.map_or_default(|it| format!("{} tokens, {}", amount(it.tokens), it.cost))),
             ("key", self.key().into()),
             ("subtask of", task.creator().into()),
         ])

@@ -51,7 +51,7 @@ impl Answer {
     }
 
     pub(crate) fn into_content(self) -> Result<Vec<ContentBlock>, Failure> {
-        let warning = self.warning.map(|warning| warning + "\n").unwrap_or_default();
+        let warning = self.warning.map_or_default(|warning| warning + "\n");
         let told = match self.heading {
             // A file is to come back as it was, so it keeps its control characters.
             Some(heading) => {

@@ -61,7 +61,6 @@ use clap::Subcommand;
 use fleet_core::hash::CommitId;
 
 pub(crate) use self::memory::MemoryCall;
-pub(crate) use self::repo::warn_of_unshared_changes;
 pub(crate) use self::wiki::WikiCall;
 use crate::failure::{Exit, Failure};
 use crate::output::print;

@@ -15,7 +15,7 @@ pub(crate) fn with_examples(parent: Command, path: &str) -> Command {
             line.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
         };
         let examples: String = EXAMPLES.lines().filter(calls_it).map(|line| format!("\n  {line}")).collect();
-        let notes = command.get_after_help().map(|notes| format!("{notes}\n\n")).unwrap_or_default();
+        let notes = command.get_after_help().map_or_default(|notes| format!("{notes}\n\n"));
         with_examples(command.after_help(format!("{notes}Example:{examples}")), &path)
     })
 }

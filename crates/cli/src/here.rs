@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use fleet_core::autonomy::Autonomy;
 use fleet_git::{Checkout, REMOTE};
 use fleet_link::client::Client;
-use fleet_proto::NameRequest;
+use fleet_proto::{NameRequest, Repo};
 
-use crate::commands::warn_of_unshared_changes;
 use crate::failure::{Exit, Failure};
 use crate::output::{count, note, safe, warn};
 use crate::push::Push;
@@ -77,4 +77,27 @@ impl Here {
             let _ = warn_of_unshared_changes(checkout, repo.get_ref()).await;
         }
     }
+}
+
+pub(crate) async fn warn_of_unshared_changes(checkout: &Checkout, repo: &Repo) -> Result<(), Failure> {
+    let Some(head) = checkout.repository().resolve("HEAD").await? else { return Ok(()) };
+    let (remote, ahead, lacker) = match repo.autonomy.parse() {
+        Ok(Autonomy::Pr) => {
+            let theirs =
+                checkout.repository().resolve(&format!("refs/remotes/origin/{}", repo.trunk)).await?;
+            ("origin", checkout.repository().count(theirs.or(Some(head)), head).await?.into(), "upstream")
+        }
+        _ => (REMOTE, checkout.commits_ahead_of(head, &repo.trunk, repo.tip.parse()?).await?, "the hub"),
+    };
+    if ahead > 0 {
+        let commits = if ahead == 1 { "a commit".into() } else { format!("{ahead} commits") };
+        warn(format_args!(
+            "this checkout has {commits} that {lacker} lacks, which agents won't see until `git push {remote} HEAD:{}`",
+            repo.trunk
+        ));
+    }
+    if checkout.has_uncommitted_changes().await? {
+        warn("this checkout has uncommitted changes, which agents won't see");
+    }
+    Ok(())
 }

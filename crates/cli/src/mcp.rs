@@ -60,7 +60,7 @@ impl<T: Toolbox> ServerHandler for Server<T> {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = Name::like(&context.client_info().map(|client| client.name).unwrap_or_default());
+        let caller = Name::like(&context.client_info().map_or_default(|client| client.name));
         let answer = self.0.call(json!({ call.name: call.arguments.unwrap_or_default() }), caller);
         Ok(
             match context

@@ -84,13 +84,12 @@ pub(crate) fn indent(text: &str) -> String {
 }
 
 pub(crate) fn age(time: Option<Timestamp>) -> String {
-    time.map(|time| roughly(Timestamp::now().duration_since(time))).unwrap_or_default()
+    time.map_or_default(|time| roughly(Timestamp::now().duration_since(time)))
 }
 
 /// In this machine's time zone.
 pub(crate) fn local(time: Option<Timestamp>, format: &str) -> String {
-    time.map(|time| time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string())
-        .unwrap_or_default()
+    time.map_or_default(|time| time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string())
 }
 
 pub(crate) struct Cell(String, Style);

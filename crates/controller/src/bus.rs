@@ -103,7 +103,7 @@ impl Bus {
         if self.benched.insert(node, Instant::now() + BENCH).is_some() {
             return Ok(());
         }
-        let name = self.roster.borrow().get(&node).map(|member| member.name.to_string()).unwrap_or_default();
+        let name = self.roster.borrow().get(&node).map_or_default(|member| member.name.to_string());
         tracing::warn!(
             "{name} floods the bus, and is put off it for {BENCH:?}; `fleet worker remove {name}` does so for good"
         );

@@ -26,7 +26,7 @@ pub enum Error {
     /// Any other error, and where it arose: in which of a plan's tasks, and under which key.
     #[error("{cause}")]
     InPlan { task: usize, key: &'static str, cause: Box<Self> },
-    #[error("{source_name}{}: {problem}", problem.line.map(|line| format!(":{line}")).unwrap_or_default())]
+    #[error("{source_name}{}: {problem}", problem.line.map_or_default(|line| format!(":{line}")))]
     BadFile { source_name: String, problem: BadFile },
     #[error("{0}")]
     Conflict(String),

@@ -28,14 +28,7 @@ pub(crate) use self::find::Scope;
 pub(crate) use self::shared::Shared;
 use crate::Error;
 
-const MIGRATIONS: &[M] = &[
-    M::up(include_str!("store/migrations/1-initial.sql")),
-    M::up(include_str!("store/migrations/2-board.sql")),
-    M::up(include_str!("store/migrations/3-landings.sql")),
-    M::up(include_str!("store/migrations/4-expenses.sql")),
-    M::up(include_str!("store/migrations/5-skills.sql")),
-    M::up(include_str!("store/migrations/6-knowledge.sql")),
-];
+const MIGRATIONS: &[M] = &[M::up(include_str!("store/migrations/1-initial.sql"))];
 
 pub(crate) struct Store {
     connection: Connection,
@@ -44,15 +37,19 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_at_last_of(MIGRATIONS, path)
+    }
+
+    fn open_at_last_of(migrations: &[M], path: &Path) -> Result<Self, Error> {
         let mut connection = Connection::open(path)?;
         let version: usize = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-        if version > MIGRATIONS.len() {
+        if version > migrations.len() {
             return Err(Error::StoreTooNew);
         }
-        if (1..MIGRATIONS.len()).contains(&version) {
+        if (1..migrations.len()).contains(&version) {
             back_up(path, &path.with_extension(format!("schema-{version}.db")))?;
         }
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(Error::Migration)?;
+        Migrations::from_slice(migrations).to_latest(&mut connection).map_err(Error::Migration)?;
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
         connection.set_prepared_statement_cache_capacity(48);

@@ -33,30 +33,22 @@ pub struct Attempt {
     pub resumes: Option<AttemptId>,
     /// The last commit of its files that the hub got while it ran.
     pub checkpoint: Option<CommitId>,
-    #[serde(default)]
     pub usage: Usage,
     /// What people have told it, in order.
-    #[serde(default)]
     pub steers: Vec<Steer>,
     /// The secrets that its node may fetch for it.
-    #[serde(default)]
     pub secrets: Vec<Name>,
     pub debug_key: Option<Digest>,
     /// The phones that it may use.
-    #[serde(default)]
     pub devices: Vec<Name>,
     /// What it has handed in while it ran, the APKs that it last did, and how many files it has sent in all.
-    #[serde(default)]
     pub published: Vec<Artifact>,
-    #[serde(default)]
     pub delivered: Vec<Apk>,
-    #[serde(default)]
     pub publications: usize,
     /// The plan that it has handed in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Box<Proposal>>,
     /// How many tools it called.
-    #[serde(default)]
     pub turns: u32,
     pub started: Timestamp,
     pub state: AttemptState,
@@ -159,11 +151,8 @@ pub struct AttemptResult {
     pub work: Option<CommitId>,
     pub artifacts: Vec<Artifact>,
     /// Those among them that are for phones.
-    #[serde(default)]
     pub apks: Vec<Apk>,
-    #[serde(default)]
     pub usage: Usage,
-    #[serde(default)]
     pub turns: u32,
 }
 
@@ -207,7 +196,6 @@ pub enum Ending {
         command: usize,
         reason: String,
         /// That command could not be started, or was killed.
-        #[serde(default)]
         is_unrun: bool,
     },
     /// The machine failed it, through no fault of the work.

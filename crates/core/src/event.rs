@@ -11,7 +11,6 @@ use crate::name::Name;
 pub struct Event {
     pub time: Timestamp,
     pub kind: EventKind,
-    #[serde(default)]
     pub by: Actor,
     pub task: Option<TaskId>,
     /// The name of the task, worker, repository, role or device that it is about.

@@ -67,7 +67,6 @@ pub struct Registration {
     pub incarnation: Incarnation,
     pub profile: Profile,
     /// How many of its slots have worked on each repository, and so have a warm clone of it.
-    #[serde(default)]
     pub warm: BTreeMap<RepoId, usize>,
 }
 
@@ -84,11 +83,9 @@ pub struct Profile {
     /// The engines that started when it tried them.
     pub engines: BTreeSet<Engine>,
     /// What its owner calls an engine's account, where that is not the one that other workers have.
-    #[serde(default)]
     pub accounts: BTreeMap<Engine, String>,
     pub sandbox: Sandbox,
     /// The public key that its sessions' tickets are signed with, in hex.
-    #[serde(default)]
     pub ticket_key: String,
 }
 

@@ -104,7 +104,6 @@ impl Report {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Holding {
     pub attempts: BTreeMap<AttemptId, Phase>,
-    #[serde(default)]
     pub progress: BTreeMap<AttemptId, Progress>,
     pub deliveries: BTreeSet<DeliveryId>,
     pub devices: Vec<(Device, Contact)>,
@@ -228,7 +227,6 @@ pub struct Assignment {
     pub worker: Name,
     pub checkout: Option<Checkout>,
     pub timeout: SignedDuration,
-    #[serde(default)]
     pub secrets: Vec<Name>,
     /// The blob of the keystore for debug builds.
     pub debug_key: Option<Digest>,
@@ -263,23 +261,19 @@ impl Job {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     /// Nothing is kept of the files of one that reviews or plans.
-    #[serde(default)]
     pub purpose: Purpose,
     pub engine: Engine,
     pub model: Option<String>,
     pub goal: Text,
     pub role: Option<Arc<Role>>,
     pub artifacts: Vec<Pattern>,
-    #[serde(default)]
     pub attachments: Vec<Artifact>,
     /// What the folder of a task with no repository starts with.
     pub files: Option<Artifact>,
     /// The attempt whose conversation to carry on, if the node still has it.
     pub resumes: Option<AttemptId>,
-    #[serde(default)]
     pub bounds: Bounds,
     /// Its APKs go to a phone.
-    #[serde(default)]
     pub delivers: bool,
     /// The commit of the wiki that it can read while the controller is away.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -29,17 +29,13 @@ pub struct Repo {
     /// The check that an operator has set.
     pub check: Option<String>,
     /// As trunk has them.
-    #[serde(default)]
     pub rules: Rules,
     /// The URL that it came from, which submodules and LFS files are found by.
     pub origin: Option<String>,
     /// What is new at its origin is merged into trunk before new work starts.
-    #[serde(default)]
     pub follows_origin: bool,
     /// Its origin is a remote, and not just the checkout that it was added from.
-    #[serde(default)]
     pub has_upstream: bool,
-    #[serde(default)]
     pub autonomy: Autonomy,
     /// The label that makes an issue upstream a request, while its autonomy is `pr`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,7 +109,6 @@ pub struct Branch {
     pub intent: Option<Intent>,
     pub breakage: Option<Breakage>,
     /// The highest number that a spec for it has been given, landed or not.
-    #[serde(default)]
     pub last_spec: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsent: Option<Unsent>,
@@ -164,7 +159,6 @@ pub struct Candidate {
     pub onto: CommitId,
     pub commit: CommitId,
     /// It changes [`RULES`], which only a person may approve.
-    #[serde(default)]
     pub changes_rules: bool,
     /// A commit on the same tip with only its tests, if those have yet to be seen to fail.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -52,6 +52,7 @@ pub fn report(request: &Task, tasks: &[Task], thread: &[Message]) -> Option<Stri
 
 fn section(heading: &str, lines: impl Iterator<Item = String>, otherwise: &str) -> String {
     let mut lines: Vec<_> = lines.collect();
+    lines.dedup();
     if lines.len() > MOST_LINES {
         let more = lines.drain(MOST_LINES..).count();
         lines.push(format!("and {more} more"));

@@ -38,12 +38,9 @@ pub struct Role {
     /// How many of its sessions may run at once.
     pub parallel: Option<NonZeroU32>,
     /// Where its tasks may go while their own engine's account is paused.
-    #[serde(default)]
     pub fallback: Vec<Engine>,
-    #[serde(default)]
     pub secrets: Vec<Name>,
     /// The phones that its sessions may use.
-    #[serde(default)]
     pub devices: Vec<Name>,
     pub handoff_at: Option<Fullness>,
     pub handoff_after: Option<SignedDuration>,
@@ -136,7 +133,7 @@ impl FromStr for Tool {
         found.copied().ok_or_else(|| {
             let guess =
                 name::closest(&word, Self::VARIANTS.iter().flat_map(|tool| tool.spellings()).copied());
-            let guess = guess.map(|guess| format!(" (did you mean {guess:?}?)")).unwrap_or_default();
+            let guess = guess.map_or_default(|guess| format!(" (did you mean {guess:?}?)"));
             format!("no tool is named {text:?}{guess}; the tools are read, edit, shell, web and agents")
         })
     }

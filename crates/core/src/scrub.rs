@@ -89,8 +89,8 @@ pub fn urls(message: &str) -> String {
 
 /// Such as `${TOKEN}` or `Bearer ${TOKEN}`.
 fn is_reference(text: &str) -> bool {
-    let last = text.strip_prefix("Bearer ").unwrap_or(text);
-    let name = last.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+    let last = text.trim_prefix("Bearer ");
+    let name = last.strip_circumfix("${", '}');
     name.is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 

@@ -33,7 +33,6 @@ pub struct TaskSpec {
     pub check: Option<String>,
     pub artifacts: Vec<Pattern>,
     pub install_on: Vec<Name>,
-    #[serde(default)]
     pub launch: Launch,
     pub timeout: Option<SignedDuration>,
     pub retries: u32,
@@ -43,27 +42,19 @@ pub struct TaskSpec {
     /// What the plan that it belongs to is for.
     pub purpose: Option<Text>,
     /// The highest starts first.
-    #[serde(default)]
     pub priority: i32,
     /// Its result waits for a person's approval.
-    #[serde(default)]
     pub gate: bool,
     /// A lost attempt may have done its work, so a person decides whether another is made.
-    #[serde(default)]
     pub at_most_once: bool,
-    #[serde(default)]
     pub turf: Vec<RepoPath>,
     /// What to read first.
-    #[serde(default)]
     pub read: Vec<RepoPath>,
-    #[serde(default)]
     pub attachments: Vec<Artifact>,
     /// For all of its sessions together.
-    #[serde(default)]
     pub budget: Budget,
     /// How many tools one session may call.
     pub max_turns: Option<u32>,
-    #[serde(default)]
     pub secrets: Vec<Name>,
     /// The task whose conversation it carries on.
     pub continues: Option<TaskId>,
@@ -72,9 +63,7 @@ pub struct TaskSpec {
     pub follows: Option<TaskId>,
     pub review: Option<Reviewer>,
     /// Where its new tests are, which must fail without the rest of its change.
-    #[serde(default)]
     pub tests: Vec<RepoPath>,
-    #[serde(default)]
     pub kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduled: Option<Scheduled>,
@@ -280,7 +269,7 @@ impl TaskSpec {
     }
 
     pub(crate) fn meet_needs_of(&mut self, repo: Option<&Repo>) {
-        add(&mut self.placement.needs, repo.map(|repo| repo.rules.needs.clone()).unwrap_or_default());
+        add(&mut self.placement.needs, repo.map_or_default(|repo| repo.rules.needs.clone()));
     }
 
     pub fn clear(&mut self, field: Field) {

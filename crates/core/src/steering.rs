@@ -81,7 +81,6 @@ pub struct Progress {
     pub context: Option<Context>,
     pub usage: Usage,
     /// How many tools it has called.
-    #[serde(default)]
     pub turns: u32,
     /// How many of its [`Steer`]s it has taken, and how many messages its engine can't take yet.
     pub steered: usize,

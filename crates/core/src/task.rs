@@ -32,7 +32,6 @@ pub struct Task {
     /// Where its work lands. A task without a repository has none.
     pub target: Option<Target>,
     pub state: TaskState,
-    #[serde(default)]
     pub stage: Stage,
     /// When it entered `state`.
     pub since: Timestamp,
@@ -47,7 +46,6 @@ pub struct Task {
     pub feedback: Option<String>,
     /// The note that its last hand-off left.
     pub handoff: Option<String>,
-    #[serde(default)]
     pub used: Usage,
     pub summary: Option<String>,
     /// JSON that its agent handed in for its children.
@@ -55,37 +53,29 @@ pub struct Task {
     /// A submission with the same key returns this task.
     pub key: Option<String>,
     /// Its parents, which must be done before it starts.
-    #[serde(default)]
     pub after: Vec<TaskId>,
     /// The subtasks that its latest session asked to wait for. They need only end.
-    #[serde(default)]
     pub awaits: Vec<TaskId>,
     /// Set on a subtask.
     pub origin: Option<Origin>,
     /// It has come to wait for other tasks since `work` was begun, so that lacks what they land.
-    #[serde(default)]
     pub is_behind: bool,
     /// Upstream has been fetched since it was ready.
-    #[serde(default)]
     pub has_upstream: bool,
     /// Its latest work attempt, whose node may still have the agent's conversation.
     pub session: Option<Session>,
     /// An attempt that a person stopped. No other starts until that has ended.
     pub stopped: Option<AttemptId>,
     /// It is to start afresh, so whatever `stopped` hands in is set aside too.
-    #[serde(default)]
     pub(crate) starts_afresh: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace: Option<Trace>,
     /// Only a request's has anything in it.
-    #[serde(default)]
     pub lead: Lead,
     pub objection: Option<Objection>,
     /// The fingerprints of what looks like a secret, and may land even so.
-    #[serde(default)]
     pub allowed: BTreeSet<Digest>,
     /// It has gone back to its planner.
-    #[serde(default)]
     pub was_split: bool,
 }
 
@@ -205,7 +195,6 @@ pub struct Session {
 
 /// How much of each bounded loop a task has used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Spent {
     pub retries: u32,
     pub fix_rounds: u32,
@@ -247,7 +236,6 @@ pub enum TaskState {
         result: WorkResult,
         candidate: Candidate,
         /// In its batch, from 0.
-        #[serde(default)]
         place: u32,
         attempt: Option<AttemptId>,
         /// How it failed the repository's check, which is now to be tried on the target alone.
@@ -270,7 +258,6 @@ pub enum TaskState {
         reason: String,
         result: Option<WorkResult>,
         /// The fault is its target's, so it goes on by itself when that changes.
-        #[serde(default)]
         is_parked: bool,
     },
     /// `commit` is the one that landed, if the task changed anything.
@@ -376,14 +363,12 @@ pub struct WorkResult {
     pub untried: Option<(Source, Vec<Apk>)>,
     pub passed: Option<Pass>,
     /// An approval belongs to the result, so a new result needs a new one.
-    #[serde(default)]
     pub is_approved: bool,
     /// Set once it has been in a batch that failed.
     pub largest_batch: Option<u32>,
     /// The last review that it has passed.
     pub reviewed: Option<Aspect>,
     /// Its tests have failed without the rest of it.
-    #[serde(default)]
     pub is_proven: bool,
 }
 

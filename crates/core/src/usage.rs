@@ -16,7 +16,6 @@ use crate::text::{amount, dollars};
 
 /// Every count only grows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Usage {
     /// Sessions of agents.
     pub runs: u64,
@@ -119,7 +118,7 @@ impl FromStr for Budget {
                 _ if let Some(it) = part.trim_end_matches('s').strip_suffix("run") => {
                     (&mut budget.runs, it, 1.0)
                 }
-                _ => (&mut budget.tokens, part.strip_suffix("tokens").unwrap_or(part), 1.0),
+                _ => (&mut budget.tokens, part.trim_suffix("tokens"), 1.0),
             };
             // A second of one kind is likely half of a number such as 2,000.
             let value = parse_amount(number).map(|it| (it * scale).round() as u64).filter(|_| slot.is_none());

@@ -38,7 +38,7 @@ impl Forge {
 impl Project<'_> {
     /// A deleted account has no `user`.
     pub(crate) async fn author(&mut self, user: Option<&User>) -> Result<Author, Error> {
-        let name = user.map(|user| user.login.clone()).unwrap_or_default();
+        let name = user.map_or_default(|user| user.login.clone());
         let key = (self.name.clone(), name.clone());
         self.forge.outsiders.0.retain(|_, seen| seen.elapsed() < DOUBT_AFTER);
         if name.is_empty() || self.forge.outsiders.0.contains_key(&key) {

@@ -50,7 +50,7 @@ impl Login {
     /// As `fleet forge login` takes it.
     pub fn address(&self) -> &str {
         let site = self.site.as_str().trim_end_matches('/');
-        site.strip_prefix("https://").unwrap_or(site)
+        site.trim_prefix("https://")
     }
 
     /// Whether a person means this one by what they typed.
@@ -86,7 +86,7 @@ impl Login {
             _ => return None,
         };
         let path = path.trim_end_matches('/');
-        let path = path.strip_suffix(".git").unwrap_or(path);
+        let path = path.trim_suffix(".git");
         let parts: Vec<_> = path.split('/').collect();
         matches!(parts[..], [owner, name] if !owner.is_empty() && !name.is_empty()).then(|| path.into())
     }

@@ -13,7 +13,7 @@ use crate::ledger::{Entry, Ledger, Page};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A server that asks for a longer wait than this is not believed.
-const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+const LONGEST_WAIT: Duration = Duration::from_hours(24);
 const WAITS_IGNORED: u32 = 3;
 
 pub(crate) trait Medium {
@@ -108,8 +108,7 @@ async fn deliver<M: Medium>(medium: &M, ledger: &Ledger<M::Letter, M::Memory>) -
         .await;
 
         let sent = medium.send(&letter).await;
-        let pause =
-            sent.as_ref().err().map(|setback| setback.pause(failures)).unwrap_or_default().max(medium.pace());
+        let pause = sent.as_ref().err().map_or_default(|setback| setback.pause(failures)).max(medium.pace());
         failures = if sent.is_ok() { 0 } else { failures + 1 };
         let is_stuck = failures > WAITS_IGNORED;
         let trouble = sent

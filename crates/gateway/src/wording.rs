@@ -53,7 +53,7 @@ pub(crate) fn tell(notices: &[Notice]) -> String {
 }
 
 fn line(notice: &Notice) -> String {
-    let id = notice.task.as_ref().map(|task| format!(" ({})", task.id)).unwrap_or_default();
+    let id = notice.task.as_ref().map_or_default(|task| format!(" ({})", task.id));
     format!("{}: {}{id}", lead(notice.kind()), headline(&notice.title))
 }
 

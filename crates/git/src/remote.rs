@@ -43,8 +43,7 @@ impl Repository {
         let asking =
             Run::remote(self.path(), "ls-remote", remote).args(["--symref", "--", &remote.url, "HEAD"]);
         let listing = within(patience, asking).await?;
-        let head =
-            listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        let head = listing.lines().find_map(|line| line.strip_circumfix("ref: refs/heads/", "\tHEAD"));
         Ok(head.map(str::parse).transpose()?)
     }
 

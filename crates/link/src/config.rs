@@ -210,7 +210,7 @@ impl Config {
 }
 
 fn expand_tilde(path: &mut PathBuf) {
-    if let (Ok(rest), Some(home)) = (path.strip_prefix(Path::new("~")), dirs::home_dir()) {
+    if let (Ok(rest), Some(home)) = (path.strip_prefix(Path::new("~")), std::env::home_dir()) {
         *path = home.join(rest);
     }
 }

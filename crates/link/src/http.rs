@@ -22,10 +22,7 @@ pub fn client() -> reqwest::Result<reqwest::Client> {
 /// It leaves out the address, which may be a secret or have one in it.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    successors(Some(&error as &dyn Error), |it| (*it).source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    successors(Some(&error as &dyn Error), |it| (*it).source()).last().map_or_default(ToString::to_string)
 }
 
 /// The header has seconds, or a date.

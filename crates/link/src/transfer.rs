@@ -8,7 +8,7 @@ use bytes::Bytes;
 use fleet_core::Malformed;
 use fleet_core::attempt::Artifact;
 use fleet_core::hash::Digest;
-use fleet_proto::{BlobPart, BlobRequest, DiffRequest};
+use fleet_proto::{BlobPart, BlobRequest, DiffRequest, FetchRequest};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -34,6 +34,14 @@ pub fn upload<M>(header: M, source: impl AsyncRead, part: fn(Bytes) -> M) -> imp
 /// The bytes of a stream of parts.
 pub fn reader<M>(parts: Streaming<M>, data: impl FnMut(M) -> Bytes) -> impl AsyncBufRead + Unpin {
     StreamReader::new(parts.map_ok(data).map_err(io::Error::other))
+}
+
+/// Commits from the hub, as a git bundle.
+pub async fn bundle(
+    client: &Client,
+    request: FetchRequest,
+) -> Result<impl AsyncBufRead + Unpin + use<>, Status> {
+    Ok(reader(client.hub().fetch(request).await?.into_inner(), |chunk| chunk.data))
 }
 
 /// The start of a task's patch, as text, and whether that is all of it.

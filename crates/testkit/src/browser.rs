@@ -1,10 +1,8 @@
 //! Real Chromium, driven by its DevTools protocol over a pair of pipes.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -70,14 +68,6 @@ impl Browser {
         self.call("Emulation.setDeviceMetricsOverride", metrics);
     }
 
-    /// `light` or `dark`.
-    pub fn prefer(&mut self, scheme: &str) {
-        self.call(
-            "Emulation.setEmulatedMedia",
-            json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] }),
-        );
-    }
-
     /// Returns once the page has loaded.
     pub fn open(&mut self, url: &str) {
         self.eval("window.isLeft = true");
@@ -141,13 +131,6 @@ impl Browser {
                 json!({ "type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text }),
             );
         }
-    }
-
-    /// Of what is in view.
-    pub fn photograph(&mut self, file: &Path) {
-        let png = self.call("Page.captureScreenshot", json!({}))["data"].take();
-        fs_err::write(file, BASE64_STANDARD.decode(png.as_str().unwrap_or_default()).expect("no picture"))
-            .expect("cannot write");
     }
 
     /// The address of each request so far.

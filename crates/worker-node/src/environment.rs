@@ -65,7 +65,7 @@ pub(crate) fn granted(config: &Config, engine: &Engine) -> Variables {
     let names = ALLOWED.iter().copied().chain(login).chain(config.pass_env.iter().map(String::as_str));
     let mut variables: Variables =
         names.filter_map(|name| Some((name.into(), std::env::var(name).ok()?))).collect();
-    variables.extend(config.engines.get(engine).map(|engine| engine.env.clone()).unwrap_or_default());
+    variables.extend(config.engines.get(engine).map_or_default(|engine| engine.env.clone()));
     variables
 }
 

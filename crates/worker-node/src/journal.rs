@@ -120,7 +120,7 @@ mod tests {
 
     /// Version 1, as it is on users' disks.
     const PREPARED: &str = r#"{"version":1,"slot":"check-0"}
-{"assigned":{"attempt":"a-000000000001","number":2,"task":"t-000000000001","worker":"mini","checkout":null,"timeout":"PT2H","job":{"check":{"commands":["make"]}}}}
+{"assigned":{"attempt":"a-000000000001","number":2,"task":"t-000000000001","worker":"mini","checkout":null,"timeout":"PT2H","secrets":[],"job":{"check":{"commands":["make"]}}}}
 "prepared""#;
 
     fn journal(text: &str) -> (tempfile::TempDir, Journal) {

@@ -120,7 +120,7 @@ impl Launcher {
         fs_err::os::unix::fs::symlink(fleet, bin.join("fleet"))?;
 
         let registries =
-            dirs::home_dir().map(|user| Registries::gather(&user, &home.node(), &config.sandbox.read));
+            std::env::home_dir().map(|user| Registries::gather(&user, &home.node(), &config.sandbox.read));
         let registries = registries.transpose()?.unwrap_or_default();
         let [caches, logins] = ["caches", "logins"].map(|name| home.node().join(name));
         let (home, fleet) = (home.clone(), fleet.into());

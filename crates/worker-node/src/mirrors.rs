@@ -66,8 +66,7 @@ impl Mirrors {
             wants: vec![commit.to_string()],
             haves: last_fetched(&mirror).iter().map(ToString::to_string).collect(),
         };
-        let chunks = self.client.hub().fetch(request).await?.into_inner();
-        Ok(mirror.unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?)
+        Ok(mirror.unbundle(transfer::bundle(&self.client, request).await?, Scrutiny::Lenient).await?)
     }
 }
 

@@ -98,7 +98,7 @@ pub(crate) struct Policy {
 impl Policy {
     /// What holds for every session on this node.
     pub(crate) fn base(home: &Home, sandbox: Sandbox, private: &BTreeSet<PathBuf>) -> Self {
-        let user = dirs::home_dir();
+        let user = std::env::home_dir();
         let credentials = user.iter().flat_map(|user| CREDENTIALS.iter().map(|path| user.join(path)));
         let fleet = [home.path().into(), "/dev".into()].into_iter().chain(Home::default_path());
         let folders = Engine::BUILT_IN.iter().filter_map(catalog::entry).flat_map(|entry| entry.folders);

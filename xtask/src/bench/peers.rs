@@ -79,7 +79,7 @@ pub async fn compare(program: &Path) -> Result<()> {
         let ratio = if is_rate { fleet / temporal.max(nomad) } else { temporal.min(nomad) / fleet };
         let [fleet, temporal, nomad, ratio] =
             [fleet, temporal, nomad, ratio].map(|figure| format!("{figure:.1}"));
-        let floor = floor.get(row).map(|figure| format!("{figure:.1}")).unwrap_or_default();
+        let floor = floor.get(row).map_or_default(|figure| format!("{figure:.1}"));
         table.push([name.into(), fleet, temporal, nomad, floor, ratio, goal.to_string()]);
     }
     print_table(&table);

@@ -61,7 +61,7 @@ fn find<'a>(files: &'a [Artifact], name: &str) -> Result<&'a Artifact, Failure> 
             .hint("give more of its path")),
         [] => {
             let guess = closest(name, files.iter().map(Artifact::file_name));
-            let guess = guess.map(|guess| format!("did you mean {guess:?}? ")).unwrap_or_default();
+            let guess = guess.map_or_default(|guess| format!("did you mean {guess:?}? "));
             Err(Failure::new(format!("the task has no artifact {name:?}"))
                 .hint(guess + "List them with `fleet artifact list`."))
         }

@@ -7,11 +7,11 @@ use fleet_link::trace;
 use fleet_proto::{AskRequest, SubmitRequest, TaskRequest, WaitRequest};
 use tracing::info_span;
 
-use super::{show, wait};
+use super::{run, show, wait};
 use crate::failure::{Exit, Failure};
 use crate::here::Here;
 use crate::options::Uploads;
-use crate::output::{note, print_as, warn};
+use crate::output::note;
 use crate::telemetry::Telemetry;
 use crate::{operator, read};
 
@@ -103,8 +103,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
     let request = trace::request(AskRequest { task: Some(task), yes: args.yes }, place);
     let reply = client.fleet().ask(request).await?.into_inner();
     drop(span);
-    print_as(json, &reply, |reply| format!("{}\n", reply.id))?;
-    reply.warning.iter().for_each(warn);
+    run::print_receipt(&reply, json)?;
     if !args.wait {
         note(format_args!(
             "`fleet wait {0}` returns when it needs you or has ended, and `fleet show {0}` shows it.",

@@ -83,8 +83,7 @@ async fn fill(
         wants: vec![work.to_string(), tip.clone()],
         haves: Vec::new(),
     };
-    let chunks = client.hub().fetch(request).await?.into_inner();
-    checkout.repository().unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?;
+    checkout.repository().unbundle(transfer::bundle(client, request).await?, Scrutiny::Lenient).await?;
 
     checkout.repository().set_ref(&format!("refs/remotes/{REMOTE}/{branch}"), tip.parse()?).await?;
     repo::link(&checkout, &repo.name, home).await?;

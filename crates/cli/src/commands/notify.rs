@@ -145,7 +145,7 @@ impl Preset {
 fn announce(reply: &AddChannelReply, json: bool) -> Result<(), Failure> {
     let Channel { name, bot, trouble, .. } = reply.channel.clone().unwrap_or_default();
     let told_once = reply.pairing_code.as_ref().or(reply.signing_secret.as_ref());
-    print_as(json, reply, |_| told_once.map(|secret| format!("{secret}\n")).unwrap_or_default())?;
+    print_as(json, reply, |_| told_once.map_or_default(|secret| format!("{secret}\n")))?;
 
     let next = match (&reply.pairing_code, bot) {
         (Some(code), Some(bot)) => {

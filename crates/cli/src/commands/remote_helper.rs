@@ -72,8 +72,7 @@ impl Helper {
             wants: wants.into(),
             haves: haves.values().map(CommitId::to_string).collect(),
         };
-        let chunks = self.client.hub().fetch(request).await?.into_inner();
-        self.local.unbundle(transfer::reader(chunks, |chunk| chunk.data), Scrutiny::Lenient).await?;
+        self.local.unbundle(transfer::bundle(&self.client, request).await?, Scrutiny::Lenient).await?;
         Ok(String::new())
     }
 

@@ -174,7 +174,7 @@ fn describe(role: &Role) -> String {
         ("MCP servers", role.mcp_servers.join(", ")),
         ("turf", role.turf.join(", ")),
         ("needs", role.needs.join(", ")),
-        ("parallel", role.parallel.map(|most| most.to_string()).unwrap_or_default()),
+        ("parallel", role.parallel.map_or_default(|most| most.to_string())),
     ];
     let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
     let facts = table("", facts.map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)]));

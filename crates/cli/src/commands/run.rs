@@ -5,7 +5,7 @@ use std::path::Path;
 use fleet_core::rejection::Rejection;
 use fleet_link::client::Client;
 use fleet_link::trace;
-use fleet_proto::SubmitRequest;
+use fleet_proto::{SubmitReply, SubmitRequest};
 use tracing::info_span;
 
 use super::{logs, wait};
@@ -44,11 +44,8 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<Exit, Failure> {
 
     let reply = client.fleet().submit(trace::request(request, place)).await?.into_inner();
     drop(span);
-    print_as(json, &reply, |reply| format!("{}\n", reply.id))?;
-    reply.warning.iter().for_each(warn);
-    if reply.existed {
-        note("That key has been used, so this is the earlier task.");
-    } else {
+    print_receipt(&reply, json)?;
+    if !reply.existed {
         here.advise(&client).await;
     }
 
@@ -84,4 +81,13 @@ pub(super) async fn prepare(
         SubmitRequest { repo, branch, key, ..options.into_request(goal, Path::new(""), &mut uploads)? };
     uploads.send(client).await?;
     here.share(client).await.map(|()| (request, here))
+}
+
+pub(super) fn print_receipt(reply: &SubmitReply, json: bool) -> Result<(), Failure> {
+    print_as(json, reply, |reply| format!("{}\n", reply.id))?;
+    reply.warning.iter().for_each(warn);
+    if reply.existed {
+        note("That key has been used, so this is the earlier task.");
+    }
+    Ok(())
 }

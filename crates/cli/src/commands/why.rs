@@ -21,7 +21,7 @@ pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
 
 fn describe(why: &Explanation) -> String {
     let mut task = why.task.clone().unwrap_or_default();
-    let rest = task.reason.find('\n').map(|end| task.reason.split_off(end)).unwrap_or_default();
+    let rest = task.reason.find('\n').map_or_default(|end| task.reason.split_off(end));
     let ahead = (why.ahead > 0).then(|| format!("It is behind {}.", count(why.ahead as usize, "task")));
     let further_up = why.obstacle.iter().filter(|obstacle| !why.waits_for.contains(obstacle)).cloned();
     let workers = why.workers.iter().map(|(name, verdict)| [Cell::new(BOLD, name), Cell::plain(verdict)]);

@@ -32,12 +32,12 @@ fn reference() -> String {
     for (path, command) in leaves(&program, "fleet") {
         let places: String =
             arguments(command).filter(|it| it.is_positional()).map(|it| format!(" {it}")).collect();
-        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        let about = command.get_about().map_or_default(ToString::to_string);
         page += &format!("\n**`{path}{places}`**: {about}\n");
 
         let (mut list, mut repeated) = (String::new(), Vec::new());
         for argument in arguments(command) {
-            let help = argument.get_help().map(|help| format!(": {help}")).unwrap_or_default();
+            let help = argument.get_help().map_or_default(|help| format!(": {help}"));
             let line = format!("- `{argument}`{help}\n");
             match argument.get_long() {
                 Some(name) if told.contains(&line) => repeated.push(format!("`--{name}`")),

@@ -50,7 +50,7 @@ impl Api {
         };
         let landings = self.archive.read(read).await?;
         let name = move |fleet: &Fleet| {
-            let name = |repo| fleet.repo(repo).map(|repo| repo.name.to_string()).unwrap_or_default();
+            let name = |repo| fleet.repo(repo).map_or_default(|repo| repo.name.to_string());
             landings.into_iter().map(|(repo, landing)| pb::Landing { repo: name(repo), ..landing }).collect()
         };
         Ok(pb::Landings { landings: self.state.read(name).await? })

@@ -135,7 +135,7 @@ impl Api {
 }
 
 fn kind(record: &ChannelRecord) -> Kind {
-    record.channel.as_ref().map(pb::Channel::kind).unwrap_or_default()
+    record.channel.as_ref().map_or_default(pb::Channel::kind)
 }
 
 /// No refusal repeats the address or the token.

@@ -89,7 +89,7 @@ impl<'a> Intake<'a> {
         let review = match &request.review_by {
             Some(name) => Some(Reviewer::by(under("review_by", self.role(repo, name).await)?)),
             None if request.review => {
-                Some(self.usual_role(repo, "reviewer").await?.map(Reviewer::by).unwrap_or_default())
+                Some(self.usual_role(repo, "reviewer").await?.map_or_default(Reviewer::by))
             }
             None => None,
         };

@@ -94,8 +94,8 @@ fn describe(
     (Found { seq, notice, event }, task): (Found, Option<Task>),
 ) -> pb::Notice {
     let summary = task.as_ref().map(|task| view::task(fleet, task));
-    let label = summary.as_ref().map(|task| task.label().to_owned()).unwrap_or_default();
-    let reason = task.as_ref().map(|task| fleet.reason(task)).unwrap_or_default();
+    let label = summary.as_ref().map_or_default(|task| task.label().to_owned());
+    let reason = task.as_ref().map_or_default(|task| fleet.reason(task));
     let result = task.and_then(|task| task.summary).unwrap_or(reason.clone());
     let subject = event.name.map(|name| name.to_string());
 
@@ -109,7 +109,7 @@ fn describe(
         }
         Notice::Pull => (Kind::Pull, label, event.detail),
         Notice::Trouble => {
-            let place = subject.map(|name| format!(" on {name}")).unwrap_or_default();
+            let place = subject.map_or_default(|name| format!(" on {name}"));
             (Kind::Trouble, event.kind.to_string().replace('_', " ") + &place, event.detail)
         }
         Notice::Proposal => (

@@ -21,7 +21,7 @@ use super::{Api, view};
 use crate::Error;
 
 const ASK_TIMEOUT: Duration = Duration::from_secs(60);
-const CLONE_TIMEOUT: Duration = Duration::from_secs(3600);
+const CLONE_TIMEOUT: Duration = Duration::from_hours(1);
 
 impl Api {
     pub(super) async fn add_repo(

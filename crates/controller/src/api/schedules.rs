@@ -168,7 +168,7 @@ fn zone_of(trigger: &Trigger) -> Result<TimeZone, Malformed> {
 }
 
 fn title(duty: &pb::Duty) -> String {
-    let goal = duty.tasks().first().map(|task| headline(&task.goal)).unwrap_or_default();
+    let goal = duty.tasks().first().map_or_default(|task| headline(&task.goal));
     match (&duty.kind, duty.tasks().len()) {
         (Some(Kind::Briefing(())), _) => "a briefing".into(),
         (Some(Kind::Request(_)), _) => format!("a request: {goal}"),

@@ -120,7 +120,7 @@ pub(super) fn receipt(applied: Vec<Applied>) -> pb::SubmitReply {
         warning,
         existed: fate == Fate::Unchanged,
     };
-    applied.into_iter().next().map(describe).unwrap_or_default()
+    applied.into_iter().next().map_or_default(describe)
 }
 
 pub(super) async fn take_in(

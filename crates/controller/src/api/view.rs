@@ -165,7 +165,7 @@ pub(super) fn repo(fleet: &Fleet, repo: &Repo) -> pb::Repo {
         id: repo.id.to_string(),
         name: repo.name.to_string(),
         trunk: repo.trunk.to_string(),
-        tip: fleet.tip(&repo.trunk_target()).map(|tip| tip.to_string()).unwrap_or_default(),
+        tip: fleet.tip(&repo.trunk_target()).map_or_default(|tip| tip.to_string()),
         check: repo.check().cloned(),
         setup: repo.rules.setup.clone(),
         shared: words(&repo.rules.shared),

@@ -91,6 +91,6 @@ impl Past for Batch<'_> {
     fn thread_size(&self, task: TaskId) -> ThreadSize {
         let sql = "SELECT count(*), ifnull(sum(bytes), 0) FROM messages WHERE task = ?";
         let size = self.transaction.query_row(sql, [task.to_string()], |row| row.try_into()).optional();
-        self.answer(size).map(|(messages, bytes)| ThreadSize { messages, bytes }).unwrap_or_default()
+        self.answer(size).map_or_default(|(messages, bytes)| ThreadSize { messages, bytes })
     }
 }

@@ -41,7 +41,7 @@ impl ToSql for Scope {
     fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
         Ok(match self {
             Self::Fleet => rusqlite::types::Null.into(),
-            Self::Repo(repo) => repo.map(|repo| repo.to_string()).unwrap_or_default().into(),
+            Self::Repo(repo) => repo.map_or_default(|repo| repo.to_string()).into(),
             Self::Only(task) => task.to_string().into(),
         })
     }

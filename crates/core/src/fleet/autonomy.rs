@@ -86,7 +86,7 @@ impl Fleet {
 
     fn owe(&mut self, target: &Target, commit: CommitId) {
         let earlier = self.lanes.get(target).and_then(|lane| lane.branch.unsent.clone());
-        let (failures, trouble) = earlier.map(|it| (it.failures, it.trouble)).unwrap_or_default();
+        let (failures, trouble) = earlier.map_or_default(|it| (it.failures, it.trouble));
         self.set_unsent(target, Some(Unsent { commit, not_before: self.now, failures, trouble }));
     }
 

@@ -21,16 +21,11 @@ use crate::text::headline;
 pub struct Controls {
     is_paused: bool,
     draining: BTreeSet<MemberId>,
-    #[serde(default)]
     pub(super) pauses: Vec<Pause>,
-    #[serde(default)]
     pub(super) day: Day,
     pub(super) debug_key: Option<Digest>,
-    #[serde(default)]
     pub(super) chores: BTreeMap<Chore, ChoreRecord>,
-    #[serde(default)]
     pub(super) lenses: BTreeMap<Lens, Digest>,
-    #[serde(default)]
     pub(super) sign_ins: BTreeMap<Digest, SignIn>,
     /// The wiki's tip, once it has had a page.
     pub(super) wiki: Option<CommitId>,

@@ -207,7 +207,7 @@ impl Fleet {
         };
         let label = |id| match changed.get(&id) {
             Some((label, _)) => label.clone(),
-            None => self.recall(id, past).map(|task| task.label()).unwrap_or_default(),
+            None => self.recall(id, past).map_or_default(|task| task.label()),
         };
         let order = parents_first(changed.keys().copied(), dependencies);
         order.map(drop).map_err(|cycle| Rejection::Cycle(cycle.into_iter().map(label).collect()))

@@ -171,7 +171,7 @@ impl Fleet {
     }
 
     pub(super) fn wake_parked(&mut self, target: &Target) {
-        for id in self.lanes.get(target).map(Lane::parked).unwrap_or_default() {
+        for id in self.lanes.get(target).map_or_default(Lane::parked) {
             self.record_for(
                 id,
                 EventKind::TaskUnblocked,

@@ -112,7 +112,7 @@ impl Fleet {
         let devices = self.devices_of(node);
         for device in &devices {
             let seen = watched.iter().find(|(watched, _)| watched == device);
-            self.set_contact(&device.name, seen.map(|(_, contact)| contact.clone()).unwrap_or_default());
+            self.set_contact(&device.name, seen.map_or_default(|(_, contact)| contact.clone()));
         }
         if !watched.iter().map(|(device, _)| device).eq(&devices) {
             self.order(node, Order::Watch { devices });

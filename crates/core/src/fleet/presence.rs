@@ -267,7 +267,7 @@ impl Fleet {
             Report::Hello { profile, heard, .. } if is_later || heard.is_some_and(is_recent) => profile,
             _ => return Err(Box::new(Order::Identify)),
         };
-        let warm = node.registration.as_ref().map(|earlier| earlier.warm.clone()).unwrap_or_default();
+        let warm = node.registration.as_ref().map_or_default(|earlier| earlier.warm.clone());
         let registration = Registration { node: id, incarnation, profile: (**profile).clone(), warm };
         self.save(Change::Registration(registration.clone()));
         self.ready.reconsider();

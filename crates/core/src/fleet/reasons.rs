@@ -34,7 +34,7 @@ impl Fleet {
     }
 
     fn situation(&self, task: &Task) -> String {
-        let branch = task.target.as_ref().map(|target| target.branch.to_string()).unwrap_or_default();
+        let branch = task.target.as_ref().map_or_default(|target| target.branch.to_string());
         match &task.state {
             TaskState::Held => held_reason(),
             TaskState::Todo => self.waiting_for_tasks(task),
@@ -235,7 +235,7 @@ impl Fleet {
             _ if let Some((holder, phone)) = self.phone_holder(&demand.devices) => {
                 format!(
                     "waiting for {}, which has the phone {phone}",
-                    self.tasks.get(&holder.task).map(Task::label).unwrap_or_default()
+                    self.tasks.get(&holder.task).map_or_default(Task::label)
                 )
             }
             _ if let Some((node, doubt)) =
@@ -323,7 +323,7 @@ impl Fleet {
         let node = task.stopped.and_then(|id| self.nodes.get(&self.attempts.get(&id)?.node));
         let offline =
             node.filter(|node| !node.is_online()).map(|node| format!(", which {}", self.absence(node)));
-        let name = node.map(|node| node.name.as_str()).unwrap_or_default();
+        let name = node.map_or_default(|node| node.name.as_str());
         format!("waiting for its last session to stop on {name}{}", offline.unwrap_or_default())
     }
 

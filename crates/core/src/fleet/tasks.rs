@@ -165,7 +165,7 @@ impl Fleet {
     }
 
     pub(super) fn complete(&mut self, id: TaskId, commit: Option<CommitId>) {
-        let detail = commit.map(|commit| format!("landed as {commit:.8}")).unwrap_or_default();
+        let detail = commit.map_or_default(|commit| format!("landed as {commit:.8}"));
         self.record_for(id, EventKind::TaskDone, detail);
         self.update(id, |task| task.state = TaskState::Done { commit });
     }

@@ -188,7 +188,7 @@ impl Fleet {
         task: Option<TaskId>,
     ) {
         let mark = task.and_then(|task| self.tasks.get(&task)?.spec.scheduled.as_ref());
-        let causes = mark.map(|mark| mark.causes.clone()).unwrap_or_default();
+        let causes = mark.map_or_default(|mark| mark.causes.clone());
         let is_stirred = |schedule: &&Schedule| {
             matches!(&schedule.trigger, Trigger::Landing { target, .. } if target == moved && from != to)
                 && !causes.contains(&schedule.name)

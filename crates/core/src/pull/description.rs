@@ -97,7 +97,9 @@ impl Story {
             self.tasks.iter().filter(|task| task.spec.review.is_some() && task.status() == Status::Done);
         let reviewed: Vec<_> = reviewed.map(Task::label).collect();
         let lead = (!reviewed.is_empty()).then(|| format!("An agent reviewed {}.", reviewed.join(", ")));
-        lead.into_iter().chain(self.thread.iter().filter_map(told)).collect::<Vec<_>>().join("\n\n")
+        let mut parts: Vec<_> = lead.into_iter().chain(self.thread.iter().filter_map(told)).collect();
+        parts.dedup();
+        parts.join("\n\n")
     }
 }
 
@@ -117,7 +119,7 @@ pub fn revise(text: &str, description: &str) -> Option<String> {
 /// The comment on the issue that asked for it. It has only Fleet's own words.
 pub fn progress(pull: &Pull, request: &Task, waits_for_person: bool) -> String {
     let id = request.id;
-    let link = pull.page.as_ref().map(|page| format!("#{}", page.number)).unwrap_or_default();
+    let link = pull.page.as_ref().map_or_default(|page| format!("#{}", page.number));
     let news = match (&pull.phase, request.status()) {
         (Phase::Merged { .. }, _) => format!("{link} is merged."),
         (Phase::Closed, _) => format!("{link} was closed without a merge."),

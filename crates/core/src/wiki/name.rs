@@ -45,7 +45,7 @@ impl PageName {
 
     /// A name, or a whole link.
     pub fn typed(text: &str) -> Result<Self, Malformed> {
-        let link = text.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]"));
+        let link = text.strip_circumfix("[[", "]]");
         link.map_or_else(|| text.parse(), Self::linked)
     }
 

@@ -25,8 +25,7 @@ pub(super) fn perform(phone: &Phone, action: Action) -> Result<std::result::Resu
         },
         Action::Logcat { package, lines } => {
             // An app that has died has no process to filter by, and what is logged of its death is wanted.
-            let find =
-                package.map(|package| format!("pid=$(pidof -s {}); ", word(package))).unwrap_or_default();
+            let find = package.map_or_default(|package| format!("pid=$(pidof -s {}); ", word(package)));
             Ok(phone.bytes(&format!("{find}logcat -d ${{pid:+--pid=$pid}} | tail -n {lines}"))?)
         }
         Action::Input(gestures) => {

@@ -159,7 +159,7 @@ async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Setba
     let status = response.status();
     let answer = serde_json::from_slice::<Answer<T>>(&response.bytes().await?).ok();
     let (result, description, parameters) =
-        answer.map(|it| (it.result, it.description, it.parameters)).unwrap_or_default();
+        answer.map_or_default(|it| (it.result, it.description, it.parameters));
 
     let why = description.unwrap_or_else(|| format!("it answered {status}, and not as the Bot API does"));
     match (result, parameters.and_then(|it| it.retry_after), status.as_u16()) {

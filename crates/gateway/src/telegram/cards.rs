@@ -57,7 +57,10 @@ pub(super) async fn for_burst(client: &Client, notices: Vec<Notice>) -> Vec<Lett
 
     let mut letters = Letter::texts(&tell(&grouped), true, None, false);
     for notice in alone {
-        let task = notice.task.as_ref().filter(|_| !matches!(notice.kind(), Kind::Installed | Kind::Trouble));
+        let task = notice
+            .task
+            .as_ref()
+            .filter(|_| !matches!(notice.kind(), Kind::Installed | Kind::Trouble | Kind::Pull));
         let card = if let Some(task) = task { for_task(client, task.id.clone()).await.ok() } else { None };
         let topic = notice.task.as_ref().map(Topic::of);
         letters.extend(card.unwrap_or_else(|| Letter::texts(&tell(&[notice]), true, topic, false)));

@@ -174,7 +174,7 @@ impl Telegram {
         let reply = fleet.ask(AskRequest { task: Some(task), yes: false }).await?.into_inner();
         memory.last_request = Some(reply.id.clone());
 
-        let warning = reply.warning.map(|warning| format!(" It waits: {warning}.")).unwrap_or_default();
+        let warning = reply.warning.map_or_default(|warning| format!(" It waits: {warning}."));
         let task = fleet.why(TaskRequest { task: reply.id }).await?.into_inner().task.unwrap_or_default();
         Ok(Letter::about(&task, &format!("Looking at {repo} ({}).{warning}", task.id)))
     }

@@ -14,7 +14,8 @@ use super::{Letter, Memory, Telegram, Topic, cards};
 const NO_REASON: &str = "It was rejected with a button. If nothing above says why, ask before you change it.";
 
 pub(super) fn markup(topic: &Topic) -> Option<Value> {
-    let button = |text: &str| json!({ "text": text, "callback_data": format!("{} {} {}", text.to_lowercase(), topic.task, topic.since.as_nanosecond()) });
+    let data = |text: &str| format!("{} {} {}", text.to_lowercase(), topic.task, topic.since.as_nanosecond());
+    let button = |text: &str| json!({ "text": text, "callback_data": data(text) });
     match topic.state() {
         TaskState::Review => Some(json!({ "inline_keyboard": [[button("Approve"), button("Reject")]] })),
         TaskState::Blocked => Some(json!({ "force_reply": true, "input_field_placeholder": "Your answer" })),

@@ -53,7 +53,7 @@ impl Variant<'_> {
         let (folder, manifest) = (project.path(), project.path().join("AndroidManifest.xml"));
         write_project(folder);
 
-        let split = self.split.map(|name| format!("split=\"{name}\" ")).unwrap_or_default();
+        let split = self.split.map_or_default(|name| format!("split=\"{name}\" "));
         let text = fs::read_to_string(&manifest)?.replace("package=", &format!("{split}package="));
         fs::write(manifest, text.replace("26", &self.min_sdk.unwrap_or(26).to_string()))?;
         if let Some((abi, library)) = self.library {

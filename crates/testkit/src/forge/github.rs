@@ -226,7 +226,7 @@ impl Forge for GitHub {
 
 impl Drop for GitHub {
     fn drop(&mut self) {
-        let faults = self.world.lock().map(|world| world.faults.join("\n")).unwrap_or_default();
+        let faults = self.world.lock().map_or_default(|world| world.faults.join("\n"));
         eprint!("{faults}");
         assert!(faults.is_empty() || std::thread::panicking(), "GitHub's rules were broken");
     }

@@ -76,7 +76,7 @@ pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// An event that has a type is named for it.
 pub(super) fn event_stream(events: &[Value], end: &str) -> Response {
     let frame = |event: &Value| {
-        let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        let name = event["type"].as_str().map_or_default(|name| format!("event: {name}\n"));
         format!("{name}data: {event}\n\n")
     };
     ([(header::CONTENT_TYPE, "text/event-stream")], events.iter().map(frame).collect::<String>() + end)

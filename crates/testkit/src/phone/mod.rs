@@ -187,9 +187,8 @@ impl Install {
     fn read(line: &str, folder: &Path) -> Option<Self> {
         let (package, version) = line.split_once(' ')?;
         let names = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name().display().to_string());
-        let mut splits: Vec<_> = names
-            .filter_map(|name| Some(name.strip_prefix("split_")?.strip_suffix(".apk")?.into()))
-            .collect();
+        let mut splits: Vec<_> =
+            names.filter_map(|name| Some(name.strip_circumfix("split_", ".apk")?.into())).collect();
         splits.sort();
         let sha256 = hex::encode(digest(&SHA256, &fs::read(folder.join("base.apk")).ok()?));
         Some(Self { package: package.into(), version: version.parse().ok()?, sha256, splits })

@@ -76,7 +76,9 @@ pub(super) fn concern(Concern { subject, reason }: &Concern) -> Html {
         @match subject {
             Some(Subject::Task(task)) => {
                 article.need.(Tone::of(task.state()).to_string()) id={ "need-" (task.id) } {
-                    header { a.stop href=(link(task)) { (task.label()) } (badge(task.state())) (time(task.since)) }
+                    header {
+                        a.stop href=(link(task)) { (task.label()) } (badge(task.state())) (time(task.since))
+                    }
                     @if task.state() == Review && task.name.is_some() {
                         p { (task.title) br; span.reason { (reason) } }
                     } @else {
@@ -118,7 +120,9 @@ fn column(
             @for task in &shown { (card(task, sessions.get(task.id.as_str()).copied())) }
             @if count > shown.len() as u64 {
                 @for state in states.iter().filter(|state| status.count(**state) > 0) {
-                    a.more href={ "/tasks?state=" (state.to_string()) } { "All " (status.count(*state)) " " (state.to_string()) }
+                    a.more href={ "/tasks?state=" (state.to_string()) } {
+                        "All " (status.count(*state)) " " (state.to_string())
+                    }
                 }
             }
         }

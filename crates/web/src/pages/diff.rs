@@ -27,7 +27,9 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
             @if lines.is_empty() { p.empty { "The hub has no change of this task." } }
             @if !is_whole { p.banner { "The change is too long for this page, which has only its start." } }
             @for lines in lines.chunk_by(|_, (next, _)| *next != PatchLine::File) { (file(lines)) }
-            @if !lines.is_empty() { a.more href={ (link(&task)) "/patch" } download { "Download the whole patch" } }
+            @if !lines.is_empty() {
+                a.more href={ (link(&task)) "/patch" } download { "Download the whole patch" }
+            }
             @if task.state() == TaskState::Review { (task::standing(&detail, &task)) }
         }
     };
@@ -47,7 +49,11 @@ fn file(lines: &[(PatchLine, String)]) -> Html {
                 span.removed { "−" (count(PatchLine::Removed)) }
             }
             pre tabindex="0" {
-                code { @for (kind, line) in lines[1..].iter().filter(is_telling) { span class=(kind.to_string()) { (line) "\n" } } }
+                code {
+                    @for (kind, line) in lines[1..].iter().filter(is_telling) {
+                        span class=(kind.to_string()) { (line) "\n" }
+                    }
+                }
             }
         }
     }

@@ -47,7 +47,9 @@ pub(super) fn page(title: &str, path: &str, life: Life, content: Html) -> Html {
             }
             a #new .button.primary href="/new" aria-keyshortcuts="n" { "New task" }
         }
-        p #away .banner role="status" hidden { "The controller is out of reach. This page catches up when it is back." }
+        p #away .banner role="status" hidden {
+            "The controller is out of reach. This page catches up when it is back."
+        }
         aside #unsent { p { "Its task has moved on, so this is unsent. Empty it to let it go." } }
         main #main data-live[life == Life::Live] { (content) }
         footer {

@@ -28,7 +28,7 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
 
 pub(crate) async fn of_task(State(board): State<Board>, Path(task): Path<String>) -> Page {
     let detail = board.show(task).await?;
-    let id = detail.task.as_ref().map(|task| task.id.clone()).unwrap_or_default();
+    let id = detail.task.as_ref().map_or_default(|task| task.id.clone());
     let content = graphs(&board, vec![id.clone()], Some(&id)).await?;
     Ok(task::around(&detail, "/graph", Life::Live, content))
 }
@@ -39,8 +39,18 @@ async fn graphs(board: &Board, tasks: Vec<String>, own: Option<&str>) -> Page {
     let drawings = layout::arrange(&parents_among(&tasks.iter().collect::<Vec<_>>()));
     Ok(html! {
         div #graphs .stack {
-            @if drawings.is_empty() { p.empty { (if own.is_some() { "It comes after no task, and none after it." } else { "No unfinished task comes after another." }) } }
-            @for drawing in drawings.iter().rev() { div.panel.graph tabindex="0" { (draw(drawing, &tasks, own)) } }
+            @if drawings.is_empty() {
+                p.empty {
+                    @if own.is_some() {
+                        "It comes after no task, and none after it."
+                    } @else {
+                        "No unfinished task comes after another."
+                    }
+                }
+            }
+            @for drawing in drawings.iter().rev() {
+                div.panel.graph tabindex="0" { (draw(drawing, &tasks, own)) }
+            }
             @if tasks.len() == TASKS_DRAWN {
                 p.quiet { "Only " (TASKS_DRAWN) " tasks are drawn. " code { "fleet graph" } " has all." }
             }

@@ -50,7 +50,11 @@ async fn of_state(board: &Board, state: TaskState, from: usize) -> Page {
     let (title, link) = (format!("Tasks: {state}"), |from| format!("/tasks?state={state}&from={from}"));
     let content = html! {
         div.heading { h1 { (title) } span.quiet { "Oldest first" } }
-        @if tasks.is_empty() { p.empty { "There are none." } } @else { div.panel { (parts::rows(tasks.iter().take(PAGE))) } }
+        @if tasks.is_empty() {
+            p.empty { "There are none." }
+        } @else {
+            div.panel { (parts::rows(tasks.iter().take(PAGE))) }
+        }
         div.buttons {
             @if from > 0 { a.button href=(link(from.saturating_sub(PAGE))) { "Earlier" } }
             @if tasks.len() > PAGE { a.button href=(link(from + PAGE)) { "Later" } }
@@ -67,7 +71,9 @@ async fn needs(board: &Board) -> Page {
         div.heading { h1 { "Needs you" } }
         @if concerns.is_empty() { p.empty { "Nothing does." } }
         div #needs .needs { @for concern in &concerns { (board::concern(concern)) } }
-        @if view.more_concerns > 0 { p.quiet { "And " (view.more_concerns) " more, which move up as you see to these." } }
+        @if view.more_concerns > 0 {
+            p.quiet { "And " (view.more_concerns) " more, which move up as you see to these." }
+        }
     };
     Ok(frame::page("Needs you", "/", Life::Live, content))
 }

@@ -60,13 +60,17 @@ pub(crate) async fn page(State(board): State<Board>) -> Page {
 
 fn choice(kind: &str, name: &str, value: bool, label: &str, effect: &str) -> Html {
     html! {
-        label { input type=(kind) name=(name) value=(value) checked[!value]; span { strong { (label) } (effect) } }
+        label {
+            input type=(kind) name=(name) value=(value) checked[!value]; span { strong { (label) } (effect) }
+        }
     }
 }
 
 fn select(label: &str, name: &str, unset: &str, options: BTreeSet<&String>) -> Html {
     html! {
-        label { (label) select name=(name) { option value="" { (unset) } @for it in options { option { (it) } } } }
+        label {
+            (label) select name=(name) { option value="" { (unset) } @for it in options { option { (it) } } }
+        }
     }
 }
 

@@ -63,7 +63,7 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
     let (specs, planned): (Vec<_>, Vec<_>) = detail.plan.iter().partition(|it| it.is_spec);
     let text = |heading, text: &str| panel(heading, text.is_empty(), words(text));
     let kin = |heading, tasks: &[TaskSummary]| panel(heading, tasks.is_empty(), kin(tasks, &task));
-    let commit = detail.commit.as_deref().map(|commit| format!("{commit:.8}")).unwrap_or_default();
+    let commit = detail.commit.as_deref().map_or_default(|commit| format!("{commit:.8}"));
     let own_facts = [("engine", detail.engine.clone()), ("landed as", commit)];
 
     let content = html! {
@@ -84,7 +84,9 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
                 (panel("Attempts", detail.attempts.is_empty(), html! { ol.log { @for it in &detail.attempts { (attempt(it)) } } }))
                 (panel("Installs", detail.installs.is_empty(), html! { ol.log { @for it in &detail.installs { (install(it)) } } }))
                 (kin("After", &detail.parents))
-                @if task.state() != TaskState::Review || planned.is_empty() { (kin("Leads to", &detail.children)) }
+                @if task.state() != TaskState::Review || planned.is_empty() {
+                    (kin("Leads to", &detail.children))
+                }
             }
         }
     };
@@ -95,7 +97,9 @@ fn proposed(it: &ProposedTask) -> Html {
     let task = it.task.clone().unwrap_or_default();
     html! {
         li {
-            header { a href=(link(&task)) { (task.label()) } span.quiet { (task.role.as_ref().unwrap_or(&it.engine)) } }
+            header {
+                a href=(link(&task)) { (task.label()) } span.quiet { (task.role.as_ref().unwrap_or(&it.engine)) }
+            }
             (words(&it.goal))
             (facts(it.settings()))
         }
@@ -114,7 +118,9 @@ fn files(task: &TaskSummary, artifacts: &[Artifact]) -> Html {
         }
         ul.log {
             @for file in others {
-                li { header { a href=(address(file)) download { (file.name) } span.quiet { (size(file.size)) } } }
+                li {
+                    header { a href=(address(file)) download { (file.name) } span.quiet { (size(file.size)) } }
+                }
             }
         }
     }
@@ -127,7 +133,9 @@ fn thread(messages: &[Message], task: &TaskSummary) -> Html {
     };
     html! {
         ol #messages .thread {
-            @if !earlier.is_empty() { li.quiet { (earlier.len()) " earlier. " code { "fleet context --full" } " has all." } }
+            @if !earlier.is_empty() {
+                li.quiet { (earlier.len()) " earlier. " code { "fleet context --full" } " has all." }
+            }
             @for message in latest {
                 li.mine[message.by.starts_with("operator:")] {
                     header { strong { (author(&message.by)) } span { (message.kind) } (time(message.time)) }
@@ -142,7 +150,9 @@ fn thread(messages: &[Message], task: &TaskSummary) -> Html {
 fn attempt(it: &Attempt) -> Html {
     html! {
         li {
-            header { span { "#" (it.number) " " (it.purpose().to_string()) " on " (it.worker) } (badge(it.outcome())) }
+            header {
+                span { "#" (it.number) " " (it.purpose().to_string()) " on " (it.worker) } (badge(it.outcome()))
+            }
             p.reason { (safe(&clip(&it.detail, 300))) }
         }
     }
@@ -160,6 +170,8 @@ pub(super) fn install(it: &Delivery) -> Html {
 fn kin(tasks: &[TaskSummary], of: &TaskSummary) -> Html {
     html! {
         (rows(tasks.iter().take(KIN_SHOWN)))
-        @if tasks.len() > KIN_SHOWN { a.more href={ (link(of)) "/graph" } { (tasks.len() - KIN_SHOWN) " more" } }
+        @if tasks.len() > KIN_SHOWN {
+            a.more href={ (link(of)) "/graph" } { (tasks.len() - KIN_SHOWN) " more" }
+        }
     }
 }

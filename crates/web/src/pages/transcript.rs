@@ -15,7 +15,9 @@ pub(crate) async fn page(State(board): State<Board>, Path(task): Path<String>) -
             @if task.needs_person { (task::standing(&detail, &task)) }
             pre #transcript tabindex="0" aria-label="Transcript" data-source={ "/live/" (task.id) } {}
             @if !task.needs_person { (forms::message(&task)) }
-            p.quiet { "This is the end of the latest log. " code { "fleet logs " (task.id) } " has all of them." }
+            p.quiet {
+                "This is the end of the latest log. " code { "fleet logs " (task.id) } " has all of them."
+            }
         }
     };
     Ok(task::around(&detail, "/transcript", Life::Live, content))

@@ -37,7 +37,9 @@ pub(crate) async fn page(State(board): State<Board>, Query(period): Query<Period
         div.heading {
             h1 { "Usage" }
             nav.switch aria-label="Period" {
-                @for it in PERIODS { a href={ "?days=" (it) } aria-current=[(it == days).then_some("page")] { (it) " days" } }
+                @for it in PERIODS {
+                    a href={ "?days=" (it) } aria-current=[(it == days).then_some("page")] { (it) " days" }
+                }
             }
         }
         div.stack {
@@ -77,7 +79,11 @@ fn chart(rows: &[UsageRow], count: u32) -> Html {
                 }
             }
         }
-        p.axis { @for (day, _) in days.last().into_iter().chain(days.first()) { span { (day.strftime("%-d %b").to_string()) } } }
+        p.axis {
+            @for (day, _) in days.last().into_iter().chain(days.first()) {
+                span { (day.strftime("%-d %b").to_string()) }
+            }
+        }
     }
 }
 
@@ -90,7 +96,11 @@ fn table(heading: &str, rows: &[UsageRow]) -> Html {
                     @let usage = row.usage.clone().unwrap_or_default();
                     tr {
                         th scope="row" {
-                            @if let Some(title) = &row.title { a.stop href={ "/tasks/" (row.key) } { (title) } } @else { (row.key) }
+                            @if let Some(title) = &row.title {
+                                a.stop href={ "/tasks/" (row.key) } { (title) }
+                            } @else {
+                                (row.key)
+                            }
                         }
                         td { (usage.runs) } td { (amount(usage.tokens)) } td { (usage.cost) }
                     }

@@ -24,7 +24,7 @@ impl Toolbox for Tools {
     fn tools(&self) -> Vec<Tool> {
         let session = Session::current().ok();
         let mut all = tools_of::<Call>();
-        all.retain(|tool| is_offered(&tool.name, session.as_ref().map(Session::purpose).unwrap_or_default()));
+        all.retain(|tool| is_offered(&tool.name, session.as_ref().map_or_default(Session::purpose)));
         all.extend(session.is_some_and(|it| it.has_phone()).then(tools_of::<PhoneCall>).unwrap_or_default());
         all.extend(knowledge::tools());
         all

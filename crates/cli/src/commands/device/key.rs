@@ -68,5 +68,5 @@ async fn import(client: &Client, file: &Path, replace: bool) -> Result<DebugKey,
 
 fn own() -> PathBuf {
     let folder = std::env::var_os("ANDROID_USER_HOME").map(PathBuf::from);
-    folder.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".android")).join("debug.keystore")
+    folder.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".android")).join("debug.keystore")
 }

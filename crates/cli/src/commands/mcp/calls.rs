@@ -233,7 +233,7 @@ async fn repo_meant(client: &Client, named: Option<String>) -> Result<String, Fa
 }
 
 fn receipt(SubmitReply { id, warning, existed }: SubmitReply) -> String {
-    let warning = warning.map(|warning| format!("\nwarning: {warning}")).unwrap_or_default();
+    let warning = warning.map_or_default(|warning| format!("\nwarning: {warning}"));
     format!("{} {id}{warning}", if existed { "That key was already used by" } else { "Submitted" })
 }
 

@@ -107,7 +107,7 @@ fn yaml<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Failure> {
 
 fn model(model: &Value, remarks: &mut Vec<String>) -> Option<String> {
     let name = model.as_str().or(model["default"].as_str()).filter(|name| !name.is_empty())?;
-    let own = name.strip_prefix("anthropic/").unwrap_or(name);
+    let own = name.trim_prefix("anthropic/");
     if !own.starts_with("claude-") {
         remarks
             .push(format!("the model {name} is not one of Claude's, so the role has the engine's default"));

@@ -36,7 +36,7 @@ impl Service {
                 format!("fleet-{:.8}", sha256(PathBuf::from_iter(home.path()).as_os_str().as_encoded_bytes()))
             }
         };
-        let user_home = dirs::home_dir().ok_or_else(|| Failure::new("this user has no home folder"))?;
+        let user_home = std::env::home_dir().ok_or_else(|| Failure::new("this user has no home folder"))?;
         let file = match kind {
             Kind::Launchd => user_home.join(format!("Library/LaunchAgents/{name}.plist")),
             Kind::Systemd if getuid().is_root() => format!("/etc/systemd/system/{name}.service").into(),

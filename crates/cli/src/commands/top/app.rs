@@ -80,7 +80,7 @@ pub(super) struct Tail(VecDeque<String>);
 
 impl Tail {
     fn push(&mut self, Passage { heading, text }: Passage) {
-        let heading = heading.map(|heading| format!("{heading}\n")).unwrap_or_default();
+        let heading = heading.map_or_default(|heading| format!("{heading}\n"));
         let unfinished = self.0.pop_back().unwrap_or_default();
         let gap = if heading.is_empty() || unfinished.is_empty() { "" } else { "\n" };
         let text = safe(&format!("{unfinished}{gap}{heading}{text}"));

@@ -66,9 +66,8 @@ fn pane(
     let title = textwrap::core::Word::from(&session.title)
         .break_apart(room.max(1))
         .next()
-        .map(|it| it.word)
-        .unwrap_or_default();
-    let context = session.context_percent.map(|percent| format!(", context {percent}%")).unwrap_or_default();
+        .map_or_default(|it| it.word);
+    let context = session.context_percent.map_or_default(|percent| format!(", context {percent}%"));
 
     let mut block = boxed(title)
         .title_top(Line::from(mark).right_aligned())

@@ -129,9 +129,7 @@ fn alerts(app: &App) -> Vec<Line<'static>> {
 
 fn tasks(frame: &mut Frame, area: Rect, app: &mut App) {
     let rows = app.tasks.iter().map(|task| {
-        let age = from_timestamp(task.since)
-            .map(|since| Timestamp::now().duration_since(since))
-            .unwrap_or_default();
+        let age = from_timestamp(task.since).map_or_default(|since| Timestamp::now().duration_since(since));
         let age = if age.as_mins() < 1 { "now".into() } else { roughly(age) };
         Row::new([
             Cell::from(toned(task.state())),

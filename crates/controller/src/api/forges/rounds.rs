@@ -94,8 +94,7 @@ impl Api {
     }
 
     async fn visit(&self, forges: &mut [Forge], duty: Duty, last: Option<Visit>) -> Visit {
-        let mut read =
-            last.as_ref().filter(|last| last.duty == duty).map(|last| last.read).unwrap_or_default();
+        let mut read = last.as_ref().filter(|last| last.duty == duty).map_or_default(|last| last.read);
         let url = duty.repo.upstream().cloned().unwrap_or_default();
         let result = match (forges.iter_mut().find_map(|forge| forge.project(&url)), &duty.branch) {
             (None, _) => Err(Error::NoForge(url).into()),

@@ -212,7 +212,7 @@ impl Fleet {
 
     /// What the check of a task's batch runs, each command once, and how long it may take.
     pub(in crate::fleet) fn check_job(&self, last: &Task) -> (Vec<String>, SignedDuration) {
-        let batch = last.target.as_ref().map(|target| self.batch(target)).unwrap_or_default();
+        let batch = last.target.as_ref().map_or_default(|target| self.batch(target));
         let timeout = batch.iter().map(|task| task.spec.time_limit()).max().unwrap_or(last.spec.time_limit());
         let shared = self.repo_of(last).and_then(Repo::check);
         if matches!(last.state, TaskState::Checking { failure: Some(_), .. }) {

@@ -34,8 +34,7 @@ impl Fleet {
         Rejection::check_sketch_size(sketch.tasks.len())?;
         let request = self.recall(owner.spec.request().unwrap_or(owner.id), past)?.into_owned();
         let mut parents = self.find_parents(&sketch, past)?;
-        let label =
-            |place: &usize| sketch.tasks[*place].1.name.as_ref().map(Name::to_string).unwrap_or_default();
+        let label = |place: &usize| sketch.tasks[*place].1.name.as_ref().map_or_default(Name::to_string);
         let order = parents_first(0..parents.len(), |place| parents[place].clone())
             .map_err(|cycle| Rejection::Cycle(cycle.iter().map(label).collect()).at(cycle[0], "after"))?;
 

@@ -25,7 +25,7 @@ impl Operation {
         let fit = |(template, item): (&String, &'static Value)| {
             let mut values = BTreeMap::new();
             for (wanted, given) in template.split('/').zip(path.split('/')) {
-                match wanted.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
+                match wanted.strip_circumfix('{', '}') {
                     Some(name) => _ = values.insert(name.to_owned(), given.to_owned()),
                     None => (wanted == given).then_some(())?,
                 }
