@@ -1,0 +1,3 @@
+//! The guides in `examples/`, followed to the letter.
+
+mod migration;
