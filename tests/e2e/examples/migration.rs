@@ -1,40 +1,29 @@
 //! The example in `examples/migration`, on two workers.
 
-use std::path::Path;
-
 use fleet_testkit::{Machine, Need, require};
 use serde_json::json;
 
-use crate::support::{Checkout, Operator, attempts, entries, machine, states, text};
+use super::Guide;
+use crate::support::{Checkout, Operator, attempts, column, machine, solo, states, text};
 
-const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/migration");
-
-/// The old site, with its roles taken from the folder `roles`.
-fn add_site(home: &Machine, roles: &str) -> Checkout {
-    let read = |from: &str, to: &'static str| {
-        let folder = Path::new(EXAMPLE).join(from);
-        let file = move |name: String| {
-            (format!("{to}/{name}"), fs_err::read_to_string(folder.join(name)).expect("cannot read"))
-        };
-        entries(&Path::new(EXAMPLE).join(from)).into_iter().map(file)
-    };
-    let files: Vec<_> = read("site/pages", "pages").chain(read(roles, ".fleet/roles")).collect();
-    let files =
-        files.iter().map(|(name, text)| (name.as_str(), text.as_str())).chain([(".gitignore", "public/\n")]);
-    Checkout::added(home, &files.collect::<Vec<_>>(), &[])
+/// What each attempt of the task was for, oldest first.
+fn purposes(home: &Machine, task: &str) -> String {
+    column(&home.show(task)["attempts"], "purpose").join(" ")
 }
 
 #[test]
-fn the_migration_survives_a_restart_of_everything_while_it_waits_for_an_answer() {
+fn migration_goes_through_review_rounds_and_a_restart_of_everything_on_its_own_branch() {
     require!(Need::NatsServer);
     let [mut home, mut mini, mut attic] = [(); 3].map(|()| machine());
     home.found(&["--name", "home", "--slots", "0"]);
     mini.join(&home, &["--name", "mini", "--slots", "1"]);
     attic.join(&home, &["--name", "attic", "--slots", "1"]);
-    let site = add_site(&home, "scripted");
-    let apply = ["apply", &format!("{EXAMPLE}/plan.toml"), "--repo", "app", "--wait"];
+    let (mut guide, site) = (Guide::open("migration"), Checkout { path: home.user_home().join("bakery") });
+    guide.run(&home, "cp -R site");
+    guide.run(&home, "scripted/");
 
-    assert_eq!(home.outcome(&apply).code, 3);
+    let applied = guide.run(&home, "fleet apply");
+    assert!(applied.stdout.contains("waiting for hosting, which is blocked"), "{applied}");
     assert_ne!(
         home.show("templates")["attempts"][0]["worker"],
         home.show("hosting")["attempts"][0]["worker"]
@@ -42,17 +31,16 @@ fn the_migration_survives_a_restart_of_everything_while_it_waits_for_an_answer()
 
     [&mut mini, &mut attic, &mut home].into_iter().for_each(Machine::kill);
     [&mut home, &mut mini, &mut attic].into_iter().for_each(Machine::restart);
-    let again = home.outcome(&apply);
+    let plan = guide.folder.join("plan.toml").display().to_string();
+    let again = home.outcome(&["apply", &plan, "--repo", "bakery", "--wait"]);
     assert!(again.code == 3 && again.stderr.contains("already applied"), "{again}");
     assert_eq!(states(&home), ["templates done", "hosting blocked", "qa todo"]);
     assert_eq!(home.show("hosting")["reason"], "Which domain should the site have?");
-    assert!(
-        text(&home.show("qa")["reason"]).starts_with("waiting for hosting, which is blocked; `fleet unblock")
-    );
     assert_eq!(attempts(&home.show("hosting")).len(), 1);
 
-    home.run(&["unblock", "hosting", "Use example.org"]);
-    assert_eq!(home.settled("qa")["state"], "review");
+    let answered = guide.run(&home, "fleet unblock");
+    assert!(answered.stdout.contains("build.sh leaves deleted pages"), "{answered}");
+    assert_eq!(purposes(&home, "templates"), "work review work review review");
     assert_eq!(home.show("hosting")["metadata"], json!({ "domain": "example.org" }));
     let brief = home.run(&["context", "qa"]);
     for part in
@@ -61,13 +49,14 @@ fn the_migration_survives_a_restart_of_everything_while_it_waits_for_an_answer()
         assert!(brief.contains(part), "{part:?} is missing from:\n{brief}");
     }
 
-    home.run(&["checkout", "qa", "look"]);
-    assert!(home.folder().join("look/compare.sh").exists());
-    assert_eq!(site.pull(&home).len(), 3);
+    let rejected = guide.run(&home, "fleet reject");
+    assert!(rejected.stdout.contains("pages are the same"), "{rejected}");
+    assert!(home.user_home().join("bakery-qa/compare.sh").exists());
+    assert_eq!(purposes(&home, "qa"), "work check review review work check review review");
+    assert_eq!(site.pull(&home), ["The old site"]);
 
-    home.run(&["approve", "qa"]);
-    let qa = home.settled("qa");
-    assert_eq!((text(&qa["state"]), attempts(&qa).len()), ("done", 2));
+    let merged = guide.run(&home, "fleet approve");
+    assert!(merged.stdout.contains("2 pages are the same."), "{merged}");
     assert_eq!(
         site.pull(&home)[1..],
         [
@@ -76,16 +65,21 @@ fn the_migration_survives_a_restart_of_everything_while_it_waits_for_an_answer()
             "Compare each built page with the old one"
         ]
     );
+    assert_eq!(site.git(&home, &["rev-parse", "fleet/main"]), text(&home.show("qa")["commit"]));
     assert!(site.read("deploy/Caddyfile").starts_with("example.org {"));
 }
 
 #[test]
-fn the_plan_is_valid_with_its_agents_roles_and_says_when_no_worker_has_the_engine() {
+fn plan_is_valid_with_its_agents_roles_and_says_when_no_worker_has_the_engine() {
     require!(Need::NatsServer);
-    let home = crate::support::solo();
-    add_site(&home, "site/.fleet/roles");
+    let (home, example) = (solo(), Guide::folder("migration"));
+    let site = Checkout::new(&home, &[]);
+    assert!(home.command("cp").arg("-R").arg(example.join("site/.")).arg("app").status().unwrap().success());
+    site.commit(&home, "The old site", &[]);
+    home.run(&["repo", "add", "app"]);
+    let plan = example.join("plan.toml").display().to_string();
 
-    insta::assert_snapshot!(home.outcome(&["apply", &format!("{EXAMPLE}/plan.toml"), "--repo", "app", "--dry-run"]), @r"
+    insta::assert_snapshot!(home.outcome(&["apply", &plan, "--repo", "app", "--dry-run"]), @r"
     templates  new
     └─ qa …
     hosting    new
