@@ -1,6 +1,7 @@
 //! The guides in `examples/`, followed to the letter. A test brings only what their reader would.
 
 mod migration;
+mod overnight;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::fs::symlink;
