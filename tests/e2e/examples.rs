@@ -2,6 +2,7 @@
 
 mod migration;
 mod overnight;
+mod shared_knowledge;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::fs::symlink;
