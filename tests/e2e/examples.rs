@@ -1,5 +1,6 @@
 //! The guides in `examples/`, followed to the letter. A test brings only what their reader would.
 
+mod chat_to_pull_request;
 mod migration;
 mod overnight;
 mod shared_knowledge;
