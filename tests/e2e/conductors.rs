@@ -1,9 +1,8 @@
 //! Outside agents, through `fleet mcp`.
 
-use fleet_testkit::{Agent, Machine, Need, Step, Tool, require};
+use fleet_testkit::{Agent, Machine, McpClient, Need, Step, Tool, require};
 use serde_json::json;
 
-use crate::support::mcp::Client;
 use crate::support::{
     Checkout, FLEET, Gate, Operator, Outcome, asking, crew, events, machine, serve, solo, write,
 };
@@ -80,8 +79,10 @@ fn controller_refuses_an_approval_unless_that_right_was_given() {
     let home = solo();
     Checkout::added(&home, &[], &[]);
     home.work("echo x >made", &["--gate", "--name", "held"]);
-    let (mut usual, mut trusted) =
-        (Client::start(&home, &[]), Client::start(&home, &["--as", "deputy", "--allow", "tasks,approve"]));
+    let (mut usual, mut trusted) = (
+        McpClient::start(&home, &[]),
+        McpClient::start(&home, &["--as", "deputy", "--allow", "tasks,approve"]),
+    );
 
     assert!(!usual.ask("tools/list", json!({})).to_string().contains(r#""name":"approve""#));
     let refusal = usual.call("approve", json!({ "task": "held" }));
@@ -102,7 +103,7 @@ fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
     home.given("hush-hush-value", &["secret", "set", "TOKEN"]);
     home.work("echo x >made", &["--gate", "--name", "held"]);
     box_of_agent.run(&["login", &home.run(&["invite", "--guest", "hermes"])]);
-    let mut boastful = Client::start(&box_of_agent, &["--as", "owner", "--allow", "tasks,approve"]);
+    let mut boastful = McpClient::start(&box_of_agent, &["--as", "owner", "--allow", "tasks,approve"]);
 
     assert!(boastful.call("approve", json!({ "task": "held" })).contains("the guest hermes lacks"));
     boastful.call("say", json!({ "task": "held", "text": "Hello" }));
@@ -131,7 +132,7 @@ fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
 fn wait_tells_once_of_what_came_before_it_gives_up_in_time_and_returns_for_news() {
     require!(Need::NatsServer);
     let home = solo();
-    let (mut client, gate) = (Client::start(&home, &[]), Gate::new(&home, "gate"));
+    let (mut client, gate) = (McpClient::start(&home, &[]), Gate::new(&home, "gate"));
     home.settled(&home.script(&asking("Old question?", ""), &[]));
     assert!(client.call("wait", json!({})).contains("question from agent"));
     assert!(client.call("wait", json!({})).starts_with("No task is under way."));

@@ -2,7 +2,6 @@
 
 mod checkout;
 pub mod cluster;
-pub mod mcp;
 pub mod observer;
 pub mod outsider;
 mod processes;

@@ -1,9 +1,8 @@
 //! The wiki, for people, sessions, clones and guests.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, McpClient, Need, eventually, require};
 use serde_json::{Value, json};
 
-use crate::support::mcp::Client;
 use crate::support::{Checkout, Gate, Operator, Outcome, column, machine, pair, solo, text, write};
 
 const RULES: &str = "---\nshared-rules: true\n---\n- Be brief.\n";
@@ -88,8 +87,8 @@ fn two_guests_share_facts_and_a_proposal_get_the_rules_and_can_not_decide() {
     require!(Need::NatsServer);
     let home = solo();
     put(&home, "Rules", RULES, 0);
-    let [mut hermes, mut claude] = ["hermes", "claude"].map(|name| Client::start(&home, &["--as", name]));
-    let rules = |client: &mut Client| {
+    let [mut hermes, mut claude] = ["hermes", "claude"].map(|name| McpClient::start(&home, &["--as", name]));
+    let rules = |client: &mut McpClient| {
         text(&client.ask("tools/call", json!({ "name": "wiki_list" }))["content"][1]["text"]).to_owned()
     };
     assert!(rules(&mut hermes).ends_with("- Be brief.") && rules(&mut claude).ends_with("- Be brief."));
@@ -115,7 +114,7 @@ fn two_guests_share_facts_and_a_proposal_get_the_rules_and_can_not_decide() {
             .contains("the guest far may not make this call")
     );
     assert!(
-        Client::start(&home, &["--allow", "tasks"])
+        McpClient::start(&home, &["--allow", "tasks"])
             .call("memory_list", json!({}))
             .contains("lacks the right `memory`")
     );

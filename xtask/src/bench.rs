@@ -13,7 +13,7 @@ use crate::cargo::{WORKSPACE, cargo, finish, target_folder};
 #[derive(clap::Args)]
 pub struct Args {
     /// Measure only this part
-    #[arg(value_parser = ["install", "knowledge", "landing", "outage", "scale", "session", "views"])]
+    #[arg(value_parser = ["features", "install", "knowledge", "landing", "outage", "scale", "session", "views"])]
     part: Option<String>,
 
     /// Measure only Temporal and Nomad beside Fleet, which takes root

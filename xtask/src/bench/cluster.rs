@@ -11,7 +11,7 @@ use fleet_link::client::Client;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
 use fleet_proto::{HoldRequest, SubmitRequest, TaskState, TaskSummary, TellRequest, WaitRequest};
-use fleet_testkit::{Machine, eventually};
+use fleet_testkit::{Machine, McpClient, eventually};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::timeout;
 
@@ -85,6 +85,10 @@ impl Cluster {
     /// Any other program, run as the operator would.
     pub fn command(&self, program: &str) -> Command {
         self.controller.command(program)
+    }
+
+    pub fn mcp(&self) -> McpClient {
+        McpClient::start(&self.controller, &["--allow", "tasks,memory,wiki"])
     }
 
     pub fn home(&self) -> PathBuf {

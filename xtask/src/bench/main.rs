@@ -2,6 +2,7 @@
 
 mod cluster;
 mod dispatch;
+mod features;
 mod floor;
 mod history;
 mod install;
@@ -60,6 +61,7 @@ async fn main() -> Result<()> {
     // It fails only if a provider is already installed.
     let _ = std::sync::Arc::unwrap_or_clone(fleet_link::tls::provider()).install_default();
     match env::args().nth(2).as_deref() {
+        Some("features") => features::measure(&program).await?,
         Some("install") => report::print_table(&report::installs(&install::measure(&program)?)),
         Some("knowledge") => report::print_table(&report::knowledge(&Knowledge::measure(&program).await?)),
         Some("landing") => report::print_table(&report::landing(&Landing::measure(&program).await?)),

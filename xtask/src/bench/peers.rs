@@ -19,7 +19,7 @@ use crate::floor::Floor;
 use crate::memory::Memory;
 use crate::pipe::StartPipe;
 use crate::report::print_table;
-use crate::samples::{ROUNDS, Samples};
+use crate::samples::{Samples, median, millis};
 use crate::speed::{per_second, start_at_floor};
 use crate::{IDLE, NO_OP};
 
@@ -118,20 +118,7 @@ async fn floor(pipe: &mut StartPipe) -> Result<[f64; 4]> {
     Ok([millis(start.percentile(50)), millis(start.percentile(99)), hop, per_second(no_op.run_load()?)])
 }
 
-/// In milliseconds.
-async fn median(mut round: impl AsyncFnMut() -> Result<Duration>) -> Result<f64> {
-    let mut times = Vec::new();
-    for _ in 0..ROUNDS {
-        times.push(round().await?);
-    }
-    Ok(millis(Samples::from_iter(times).percentile(50)))
-}
-
 async fn idle_mib(contender: &impl Contender) -> Result<f64> {
     sleep(IDLE).await;
     Ok(f64::from(Memory::of_trees(contender.pids())?.rss_kib) / 1024.0)
-}
-
-fn millis(time: Duration) -> f64 {
-    time.as_secs_f64() * 1000.0
 }

@@ -74,3 +74,16 @@ impl FromIterator<Duration> for Samples {
         Self(samples)
     }
 }
+
+/// Of a few rounds, in milliseconds.
+pub async fn median(mut round: impl AsyncFnMut() -> Result<Duration>) -> Result<f64> {
+    let mut times = Vec::new();
+    for _ in 0..ROUNDS {
+        times.push(round().await?);
+    }
+    Ok(millis(Samples::from_iter(times).percentile(50)))
+}
+
+pub fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}

@@ -3,17 +3,16 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
-use fleet_testkit::Machine;
 use serde_json::{Value, json};
 
-use super::text;
+use crate::Machine;
 
-pub struct Client {
+pub struct McpClient {
     server: Child,
     answers: BufReader<ChildStdout>,
 }
 
-impl Client {
+impl McpClient {
     pub fn start(machine: &Machine, options: &[&str]) -> Self {
         let mut command = machine.fleet(&[&["mcp"], options].concat());
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("cannot serve");
@@ -39,12 +38,12 @@ impl Client {
         format!(
             "{}{}",
             if result["isError"] == true { "error: " } else { "" },
-            text(&result["content"][0]["text"])
+            result["content"][0]["text"].as_str().unwrap_or_default()
         )
     }
 }
 
-impl Drop for Client {
+impl Drop for McpClient {
     fn drop(&mut self) {
         self.server.wait().expect("it didn't end with its input");
     }
