@@ -43,6 +43,13 @@ mod tests {
     }
 
     #[test]
+    fn no_commands_description_is_replaced_when_its_options_are_built() {
+        let abouts =
+            |program: Command| visible(&program).map(|it| it.get_about().cloned()).collect::<Vec<_>>();
+        assert_eq!(abouts(crate::command()), abouts(<crate::Cli as clap::CommandFactory>::command()));
+    }
+
+    #[test]
     fn every_example_is_a_valid_command() {
         for example in EXAMPLES.lines() {
             let parsed = crate::command().try_get_matches_from(shlex::split(example).unwrap());

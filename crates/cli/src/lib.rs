@@ -24,6 +24,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::Command;
@@ -47,9 +48,18 @@ fn command() -> clap::Command {
     help::with_examples(command, "fleet")
 }
 
+/// Help is an error to clap, and is the one that needs more than the command which was called.
+fn with_examples(error: clap::Error) -> clap::Error {
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            command().try_get_matches().err().unwrap_or(error)
+        }
+        _ => error,
+    }
+}
+
 pub fn main() -> ExitCode {
-    let Cli { command, json } =
-        Cli::try_parse().unwrap_or_else(|error| command().try_get_matches().err().unwrap_or(error).exit());
+    let Cli { command, json } = Cli::try_parse().unwrap_or_else(|error| with_examples(error).exit());
     // It fails only if a provider is already installed.
     let _ = std::sync::Arc::unwrap_or_clone(fleet_link::tls::provider()).install_default();
 

@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer};
 use crate::failure::Failure;
 use crate::{parse, read};
 
-/// Those that only a new task takes.
+// Those that only a new task takes. A doc comment would become the description of each command that has them.
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Identity {

@@ -48,7 +48,11 @@ impl Blobs {
     }
 
     pub(crate) fn require(&self, digest: Digest) -> Result<(), Error> {
-        let missing = || Error::BadRequest(format!("the controller has no blob {digest}"));
+        let missing = || {
+            Error::BadRequest(format!(
+                "the controller has no blob {digest}; an old task's files are deleted after `keep_for`, or by `fleet gc`"
+            ))
+        };
         self.path(digest).exists().then_some(()).ok_or_else(missing)
     }
 

@@ -36,9 +36,7 @@ impl Login {
 
         let token =
             Some(token.trim()).filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_graphic()));
-        let token = token
-            .ok_or(Malformed::new("what was read", "a token, which is one word on standard input"))?
-            .into();
+        let token = token.ok_or(Malformed::new("…", "a token: give one word on standard input"))?.into();
         Ok(Self { kind: kind.map_or(Ok(usual), named)?, site, user: String::new(), token })
     }
 

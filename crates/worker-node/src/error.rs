@@ -6,7 +6,7 @@ use fleet_link::{client, transfer};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0}; put it back with `fleet secret set`")]
+    #[error("{0}; give it a value with `fleet secret set`")]
     NoSecret(String),
     #[error("the controller turned this node away: {0}")]
     Refused(String),

@@ -14,7 +14,7 @@ for engine in claude codex gemini opencode goose hermes; do
 done >fleet/config.toml
 fleet up --listen 127.0.0.1:7420 --name home --slots 2 2>log &
 controller=$!
-until grep -q Ready log; do sleep 0.1; done
+until grep -qs Ready log; do sleep 0.1; done
 
 git init --quiet --initial-branch=main app
 echo 'An app.' >app/README
@@ -45,5 +45,6 @@ kill -9 "$controller"
 touch go
 sleep 3
 
-tar --create --gzip --file "$archive" --exclude=backups --exclude=fleet.log --exclude=nats.conf fleet
+tar --create --gzip --file "$archive" --exclude=backups --exclude=fleet.log --exclude=nats.conf \
+    --exclude=node/bin fleet
 cd / && rm -rf "$scratch"

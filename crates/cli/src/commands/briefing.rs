@@ -21,7 +21,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(Args { since, send }: Args, json: bool) -> Result<(), Failure> {
     let since = since.map(|since| to_timestamp(Timestamp::now().checked_sub(since).unwrap_or_default()));
-    let briefing =
-        operator::connect().await?.schedules().get_briefing(BriefingRequest { since, send }).await?;
+    let client = operator::connect().await?;
+    if send && client.fleet().list_channels(()).await?.get_ref().channels.is_empty() {
+        return Err(Failure::new("there is no channel to send it to").hint("add one with `fleet notify add`"));
+    }
+    let briefing = client.schedules().get_briefing(BriefingRequest { since, send }).await?;
     Ok(print_as(json, briefing.get_ref(), |briefing| safe(&briefing.text) + "\n")?)
 }

@@ -7,6 +7,7 @@ use fleet_link::bus::{EVENT_STREAM, EVENTS_API};
 use fleet_link::crypto::new_key;
 use fleet_link::disk;
 use fleet_link::home::Home;
+use fleet_link::identity::CONTROLLER_NAME;
 use fleet_link::identity::{Credentials, host_and_port};
 use fleet_proto::{AddObserverReply, AddObserverRequest, NameRequest};
 use serde::Serialize;
@@ -112,6 +113,10 @@ fn save(folder: &Path, reply: AddObserverReply, key: &str) -> Result<Connection,
 
 fn describe(it: &Connection) -> String {
     let stream = format!("{}, with the API prefix {}", it.stream, it.api_prefix);
-    let rows = [("metrics", it.metrics.clone()), ("nats", it.servers.join(", ")), ("stream", stream)];
+    let rows = [
+        ("metrics", format!("{}, whose certificate names {CONTROLLER_NAME}", it.metrics)),
+        ("nats", it.servers.join(", ")),
+        ("stream", stream),
+    ];
     table("", rows.map(|(what, value)| [Cell::new(DIM, what), Cell::plain(value)]))
 }

@@ -48,7 +48,7 @@ pub(crate) enum Command {
     Remove { name: String },
 }
 
-/// Each replaces the file's.
+// Each replaces the file's.
 #[derive(clap::Args)]
 pub(crate) struct Settings {
     /// The engine that its tasks take

@@ -32,7 +32,9 @@ fn describe(report: &UsageReport) -> String {
     });
     let total = figures(Cell::new(BOLD, "In all"), report.total.as_ref());
     let budget = report.daily_budget.iter().map(|budget| format!("The daily budget is {budget}.\n"));
-    table("", groups.chain([total])) + &budget.collect::<String>()
+    let used =
+        if report.days.is_empty() { "No agent has run.\n".into() } else { table("", groups.chain([total])) };
+    used + &budget.collect::<String>()
 }
 
 fn row(UsageRow { key, title, usage }: &UsageRow) -> [Cell; 4] {

@@ -106,6 +106,8 @@ impl RoleFile {
             "a script has no use for `model`, `tools` or `mcp_servers`"
         } else if fallback.contains(&Engine::Shell) || (is_script && !fallback.is_empty()) {
             "a script and an agent can't stand in for each other"
+        } else if tools.is_some() && fallback.iter().any(|other| *other != Engine::Claude) {
+            "only claude can be held to `tools`, so a role that has them takes no other `fallback`"
         } else if mcp_servers.contains_key("fleet") {
             "the MCP server \"fleet\" is Fleet's own; give yours another name"
         } else {

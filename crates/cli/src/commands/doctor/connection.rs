@@ -29,6 +29,12 @@ pub(super) async fn examine(
         let answer = ask(identity).await;
         check_certificate(*role, identity, report);
         let port = identity.membership.controller.port;
+        // A guest may ask no more than that.
+        if matches!(&answer, Err(fleet_link::Error::Call(status)) if status.code() == tonic::Code::PermissionDenied)
+        {
+            report.ok("controller", format_args!("it answers on port {port}"));
+            continue;
+        }
         let answer =
             answer.map_err(|error| report.take("controller", Err::<&str, _>(advise(error, home, port))));
         let Ok((examination, skew)) = answer else { return last };
