@@ -31,6 +31,9 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// Keeps line breaks and tabs, and drops escape sequences and every other control character. No sequence outlasts its line.
 pub fn safe(text: &str) -> String {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
     let line = |line| strip_str(line).flat_map(str::chars).filter(|c| !c.is_control() || *c == '\t');
     text.split('\n').flat_map(|text| once('\n').chain(line(text))).skip(1).collect()
 }

@@ -46,6 +46,8 @@ impl Cluster {
     ) -> Result<Self> {
         let boot = |arguments: &[&str], slots: usize| {
             let mut machine = Machine::new(program, None);
+            // Its folder is in this project's checkout, which its commands are not to take for theirs.
+            machine.set_variable("GIT_CEILING_DIRECTORIES", &std::env::temp_dir().to_string_lossy());
             machine.configure(&format!("[sandbox]\nwrite = {writable:?}"));
             let mut command =
                 trace.map_or_else(|| machine.fleet(&[]), |trace| trace.command(&machine, program));

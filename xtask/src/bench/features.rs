@@ -10,7 +10,7 @@ use fleet_proto as pb;
 use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
-use self::world::World;
+use self::world::{REPO, World};
 use crate::report::print_table;
 use crate::samples::median;
 
@@ -43,7 +43,7 @@ fn features() -> Vec<Feature> {
         feature(&["show", "subject"], Some("/tasks/subject"), Some(("show", subject()))),
         feature(&["logs", "subject"], Some("/tasks/subject/transcript"), Some(("logs", subject()))),
         feature(&["diff", "subject"], Some("/tasks/subject/diff"), Some(("diff", subject()))),
-        feature(&["run", ":", "--no-repo"], None, Some(("run", json!({ "goal": ":" })))),
+        feature(&["run", ":", "--repo", REPO], None, Some(("run", json!({ "goal": ":", "repo": REPO })))),
         feature(&["memory", "recall", "note 7"], None, Some(("memory_recall", json!({ "query": "note 7" })))),
         feature(&["wiki", "read", "Page 7"], None, Some(("wiki_read", json!({ "page": "Page 7" })))),
     ];
@@ -108,7 +108,7 @@ async fn call(world: &World, command: &[&str]) -> Result<bool> {
         "comment" => {
             drop(fleet.comment(pb::TellRequest { task: word(1), text: word(2), ..Default::default() }).await?)
         }
-        "run" => drop(world.cluster.submit(command[1]).await?),
+        "run" => drop(world.cluster.submit_to(Some(REPO), command[1]).await?),
         "briefing" => drop(client.schedules().get_briefing(pb::BriefingRequest::default()).await?),
         "memory" => {
             drop(client.memory().recall(pb::RecallRequest { query: word(2), ..Default::default() }).await?)

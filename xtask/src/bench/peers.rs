@@ -67,9 +67,9 @@ pub async fn compare(program: &Path) -> Result<()> {
     let fleet =
         measure(Cluster::start(program, Layout::Split, &[pipe.folder()], None).await?, &mut pipe).await?;
     let floor = floor(&mut pipe).await?;
-    eprintln!("Temporal...");
+    eprintln!("{fleet:.1?}\nTemporal...");
     let temporal = measure(Temporal::start().await?, &mut pipe).await?;
-    eprintln!("Nomad...");
+    eprintln!("{temporal:.1?}\nNomad...");
     let nomad = measure(Nomad::start().await?, &mut pipe).await?;
 
     let mut table =

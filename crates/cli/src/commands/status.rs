@@ -9,6 +9,8 @@ use crate::operator;
 use crate::output::{BOLD, Cell, DIM, WAITING, age, paint, print_as, section, table};
 
 const CONCERNS_SHOWN: usize = 20;
+/// With more, a machine gets only its first row. `fleet worker show` has the rest.
+const SESSIONS_SHOWN: u32 = 200;
 
 pub(crate) async fn run(json: bool) -> Result<(), Failure> {
     let status = operator::connect().await?.fleet().status(()).await?.into_inner();
@@ -16,10 +18,13 @@ pub(crate) async fn run(json: bool) -> Result<(), Failure> {
 }
 
 pub(super) fn describe(status: &FleetStatus) -> String {
+    let is_crowded = status.workers.iter().map(|worker| worker.running).sum::<u32>() > SESSIONS_SHOWN;
+    let machines =
+        status.workers.iter().flat_map(|it| machine(it).take(if is_crowded { 1 } else { usize::MAX }));
     let sections = [
         status.paused.then(|| paint(WAITING, "Paused: no session starts until `fleet resume`.") + "\n"),
         section("Needs you", &attention(&status.attention)),
-        section("Machines", &table("  ", status.workers.iter().flat_map(machine))),
+        section("Machines", &table("  ", machines)),
         section("Phones", &device::list("  ", &status.devices)),
         section("Repositories", &repo::list("  ", &status.repos)),
         section("Pull requests", &forge::list("  ", &status.pulls)),
@@ -50,7 +55,7 @@ fn attention(concerns: &[Concern]) -> String {
 }
 
 /// One row, and another for each further session.
-pub(super) fn machine(worker: &Worker) -> Vec<[Cell; 4]> {
+pub(super) fn machine(worker: &Worker) -> impl Iterator<Item = [Cell; 4]> {
     let sessions = worker.sessions.iter().map(|it| {
         let context = it.context_percent.map(|percent| format!("context {percent}%"));
         let facts =
@@ -71,12 +76,10 @@ pub(super) fn machine(worker: &Worker) -> Vec<[Cell; 4]> {
         Cell::state(worker.state()),
         Cell::plain(super::worker::load(worker)),
     ]);
-    let rows =
-        idle.map(|idle| Cell::new(DIM, idle)).into_iter().chain(sessions.map(Cell::plain)).map(|doing| {
-            let [name, state, load] = lead.take().unwrap_or_else(|| [""; 3].map(Cell::plain));
-            [name, state, load, doing]
-        });
-    rows.collect()
+    idle.map(|idle| Cell::new(DIM, idle)).into_iter().chain(sessions.map(Cell::plain)).map(move |doing| {
+        let [name, state, load] = lead.take().unwrap_or_else(|| [""; 3].map(Cell::plain));
+        [name, state, load, doing]
+    })
 }
 
 fn counts(status: &FleetStatus) -> String {

@@ -13,6 +13,9 @@ use crate::cluster::{Cluster, Layout, output_of};
 use crate::plan::{Plan, Shape};
 use crate::sample_repo::SampleRepo;
 
+/// As [`SampleRepo`] names it.
+pub const REPO: &str = "sample-20";
+
 pub struct World {
     pub mcp: McpClient,
     pub cluster: Cluster,

@@ -26,7 +26,9 @@ impl Nomad {
     pub async fn start() -> Result<Self> {
         let folder = TempDir::new()?;
         fs_err::write(folder.path().join("nomad.hcl"), include_str!("nomad.hcl"))?;
-        let mut agent = command(Tool::Nomad, folder.path());
+        // It mounts folders for each task, which then go when it does.
+        let mut agent = command("/usr/bin/unshare".into(), folder.path());
+        agent.arg("--mount").arg(Tool::Nomad.path());
         let agent = Server::start(
             agent.args(["agent", "-config", "nomad.hcl", "-data-dir"]).arg(folder.path().join("data")),
         )?;
@@ -91,7 +93,7 @@ impl Nomad {
     }
 
     fn cli(&self, arguments: &[&str]) -> Command {
-        let mut nomad = command(Tool::Nomad, self.folder.path());
+        let mut nomad = command(Tool::Nomad.path(), self.folder.path());
         nomad.args(arguments);
         nomad
     }

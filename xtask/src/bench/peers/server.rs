@@ -1,13 +1,12 @@
 //! A peer's processes, with an empty environment and a folder of their own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::Result;
-use fleet_testkit::Tool;
 
-pub fn command(tool: Tool, folder: &Path) -> Command {
-    let mut command = Command::new(tool.path());
+pub fn command(program: PathBuf, folder: &Path) -> Command {
+    let mut command = Command::new(program);
     command.env_clear().env("PATH", "/usr/sbin:/usr/bin").env("HOME", folder).current_dir(folder);
     command
 }

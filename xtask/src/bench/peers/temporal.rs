@@ -36,9 +36,9 @@ pub struct Temporal {
 impl Temporal {
     pub async fn start() -> Result<Self> {
         let folder = TempDir::new()?;
-        let temporal = || command(Tool::Temporal, folder.path());
+        let temporal = || command(Tool::Temporal.path(), folder.path());
         let python = |part| {
-            let mut python = command(Tool::TemporalSdk, folder.path());
+            let mut python = command(Tool::TemporalSdk.path(), folder.path());
             python.args(["peer.py", part]);
             python
         };
@@ -77,7 +77,7 @@ impl Temporal {
     }
 
     fn cli(&self, arguments: &[&str]) -> Command {
-        let mut temporal = command(Tool::Temporal, self.folder.path());
+        let mut temporal = command(Tool::Temporal.path(), self.folder.path());
         temporal.args(arguments);
         temporal
     }
