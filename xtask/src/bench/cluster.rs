@@ -210,14 +210,18 @@ impl Cluster {
 /// From its start to its exit, with all its output read.
 pub fn time(command: &mut Command) -> Result<Duration> {
     let start = Instant::now();
-    output_of(command).map(|_| start.elapsed())
+    bytes_of(command).map(|_| start.elapsed())
 }
 
 /// The output of a command that must succeed.
 pub fn output_of(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8(bytes_of(command)?)?.trim_end().into())
+}
+
+fn bytes_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.trim_end().into())
+    Ok(output.stdout)
 }
 
 /// It dials on first use.

@@ -33,7 +33,7 @@ fn features() -> Vec<Feature> {
         &["comment", "task-9", "A comment"],
         &["export", "exported"],
         &["gc", "--dry-run"],
-        &["backup", "backup.tar.gz"],
+        &["backup", "-"],
     ];
     let with_more = [
         feature(&["status"], Some("/"), Some(("status", json!({})))),
