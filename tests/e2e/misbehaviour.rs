@@ -54,16 +54,19 @@ async fn malformed_oversized_and_absurd_messages_change_nothing_for_others() {
     let (node, attempt) = (Outsider::of(&rogue, "node"), text(&task["attempts"][0]["id"]));
     let (bus, _events) = node.bus().await.unwrap();
 
-    let holding = |attempts| json!({ "attempts": attempts, "deliveries": [], "devices": [] });
+    let holding = |attempts| json!({ "attempts": attempts, "progress": {}, "deliveries": [], "devices": [] });
     let hello = |slots: u32, attempts| {
         let profile = json!({
-            "version": "", "os": "\u{1b}[2J", "arch": "", "cores": 1, "slots": slots, "labels": {}, "engines": [], "sandbox": "off",
+            "version": "", "os": "\u{1b}[2J", "arch": "", "cores": 1, "slots": slots, "labels": {},
+            "engines": [], "accounts": {}, "sandbox": "off", "ticket_key": "",
         });
         json!({ "hello": { "version": fleet_core::protocol::VERSION, "profile": profile, "holding": holding(attempts) } })
     };
     let crowd = Value::from_iter((0..20_000).map(|number| (format!("a-{number:012}"), "running")));
-    let usage = json!({ "tokens": u64::MAX, "micro_usd": u64::MAX });
-    let result = json!({ "ending": { "done": {} }, "work": "f".repeat(40), "artifacts": [], "usage": usage });
+    let usage = json!({ "runs": 0, "tokens": u64::MAX, "priced": 0, "micro_usd": u64::MAX });
+    let result = json!({
+        "ending": { "done": {} }, "work": "f".repeat(40), "artifacts": [], "apks": [], "usage": usage, "turns": 0,
+    });
     let reports = [
         hello(1, json!({ attempt: "running" })),
         json!({ "heartbeat": { "holding": holding(crowd) } }),

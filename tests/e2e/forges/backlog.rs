@@ -15,25 +15,30 @@ struct Siege<F> {
 }
 
 impl<F: Forge> Siege<F> {
+    /// A kill follows a write, and so is progress, which renews the patience.
     #[track_caller]
     fn until<T>(&mut self, what: &str, probe: impl Fn(&Scene<F>) -> Option<T>) -> T {
-        eventually(what, || {
-            let Scene { home, ambush, .. } = &mut self.scene;
-            if !home.is_running() {
-                self.kills += 1;
-                home.spawn(home.fleet(&["up"]));
-                ambush.aim_at(home.pid());
+        loop {
+            let found_or_dead =
+                || if self.scene.home.is_running() { probe(&self.scene).map(Some) } else { Some(None) };
+            if let Some(found) = eventually(what, found_or_dead) {
+                return found;
             }
-            probe(&self.scene)
-        })
+            self.kills += 1;
+            assert!(self.kills < 100, "it never stops writing");
+            let Scene { home, ambush, .. } = &mut self.scene;
+            home.spawn(home.fleet(&["up"]));
+            ambush.aim_at(home.pid());
+        }
     }
 
     /// Waits until the issue's comment says that, and the pull request has another head than `before`.
     #[track_caller]
     fn step(&mut self, issue: u64, words: &str, before: &Pull) -> Pull {
         self.until(words, |Scene { forge, .. }| {
-            let pull = forge.pulls().pop().filter(|pull| pull.head != before.head)?;
-            forge.comments(issue).concat().contains(words).then_some(pull)
+            // The comment comes last, so it is read first.
+            let is_told = forge.comments(issue).concat().contains(words);
+            forge.pulls().pop().filter(|pull| is_told && pull.head != before.head)
         })
     }
 }
