@@ -115,6 +115,9 @@ pub struct Branch {
     /// The last commit that upstream took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<CommitId>,
+    /// The last such commit that a person was told upstream no longer has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost: Option<CommitId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull: Option<Box<Pull>>,
 }
@@ -124,8 +127,18 @@ impl Branch {
         self.pull.as_ref().is_none_or(|pull| pull.footing == Footing::Own)
     }
 
+    /// Whether its forge has a pull request of it, or is to open one now.
+    pub fn is_on_forge(&self) -> bool {
+        let is_due = |pull: &Pull| !pull.has_ended() && (pull.page.is_some() || self.unsent.is_none());
+        self.sent.is_some() && self.pull.as_deref().is_some_and(is_due)
+    }
+
+    pub(crate) fn is_known_rewritten(&self) -> bool {
+        self.sent.is_some() && self.lost == self.sent
+    }
+
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None, pull: None }
+        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None, lost: None, pull: None }
     }
 }
 

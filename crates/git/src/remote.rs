@@ -128,6 +128,8 @@ fn rebuff(error: Error) -> Rebuff {
         Rebuff::Declined(said.collect::<Vec<_>>().join(" "))
     } else if words.contains("! [rejected]") {
         Rebuff::Diverged
+    } else if words.contains("couldn't find remote ref") {
+        Rebuff::Rewritten
     } else if LOGIN_TROUBLES.iter().any(|sign| words.to_lowercase().contains(sign)) {
         Rebuff::Login(words)
     } else {

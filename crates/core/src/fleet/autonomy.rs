@@ -57,11 +57,32 @@ impl Fleet {
         Ok(())
     }
 
+    /// A pull request's branch is tried at once. Only a person who has been told of a rewrite may have it undone.
+    pub(super) fn send_again(&mut self, target: &Target, may_be_gone: bool) {
+        let Some(branch) = self.branch(target) else { return };
+        if branch.is_known_rewritten() {
+            return self.send_afresh(target);
+        }
+        let again = (may_be_gone || branch.unsent.is_some()).then_some(branch.tip);
+        self.set_unsent(target, None);
+        again.into_iter().for_each(|tip| self.owe(target, tip));
+        self.owe_pull(target);
+    }
+
+    /// Upstream no longer has what it took. Returns whether that is news, which the caller then tells.
+    pub(super) fn note_rewrite(&mut self, target: &Target) -> bool {
+        let lane = self.lanes.get_mut(target).filter(|lane| !lane.branch.is_known_rewritten());
+        let Some(Lane { branch, .. }) = lane else { return false };
+        branch.lost = branch.sent;
+        self.decision.changes.push(Change::Branch(branch.clone()));
+        true
+    }
+
     /// Forgets what upstream has taken or refused.
-    pub(super) fn send_afresh(&mut self, target: &Target) {
+    fn send_afresh(&mut self, target: &Target) {
         let Some(Lane { branch, .. }) = self.lanes.get_mut(target) else { return };
         let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
-        branch.sent = None;
+        (branch.sent, branch.lost) = (None, None);
         self.decision.changes.push(Change::Branch(branch.clone()));
         self.owe_trunk(target, owed);
         self.owe_pull(target);
@@ -132,9 +153,10 @@ impl Fleet {
             }
             (Err(rebuff), Some(unsent)) if unsent.commit == commit => {
                 let trouble = explain(&rebuff, target, self.pull(target).map(|pull| pull.owner));
+                let is_news = (rebuff == Rebuff::Rewritten && self.note_rewrite(target)) || unsent.failures == 0;
                 if rebuff == Rebuff::Diverged && self.pull(target).is_some() {
                     self.want_upstream(target);
-                } else if unsent.failures == 0 {
+                } else if is_news {
                     self.record(EventKind::PushFailed, &name, trouble.clone());
                 }
                 let pause = (limits::PUSH_PAUSE * (1 << unsent.failures.min(16))).min(limits::LONGEST_PAUSE);
@@ -177,7 +199,7 @@ fn explain(rebuff: &Rebuff, Target { branch, .. }: &Target, owner: Option<TaskId
         Rebuff::Rewritten => {
             let anyway = owner.map_or("--autonomy push".into(), |owner| format!("fleet pr {owner}"));
             return format!(
-                "upstream's {branch} has been rewritten, and a push would put back what was taken out; `{anyway}` does that even so"
+                "upstream's {branch} has been rewritten or deleted, and a push would put back what was taken out; `{anyway}` does that even so"
             );
         }
         Rebuff::Login(words) => (

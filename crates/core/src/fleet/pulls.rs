@@ -39,9 +39,9 @@ impl Fleet {
     pub fn followed_pulls(&self) -> impl Iterator<Item = (&Repo, &Branch, &Pull)> {
         self.branches().filter_map(|branch| {
             let (pull, repo) = (branch.pull.as_deref()?, self.repo(branch.target.repo)?);
-            let is_open = branch.sent.is_some() && !pull.has_ended();
+            
             let is_untold = pull.issue.is_some_and(|issue| !issue.is_told);
-            (repo.lets_out(pull) && (is_open || is_untold)).then_some((repo, branch, pull))
+            (repo.lets_out(pull) && (branch.is_on_forge() || is_untold)).then_some((repo, branch, pull))
         })
     }
 
@@ -169,10 +169,7 @@ impl Fleet {
             return Err(Rejection::NothingToPull("its pull request is merged"));
         }
 
-        let has_stopped =
-            self.pull(&target).is_some_and(|pull| matches!(pull.phase, Phase::Stuck { .. } | Phase::Closed));
-        let was_refused =
-            self.branch(&target).is_some_and(|it| it.unsent.as_ref().is_some_and(|it| it.failures > 0));
+        let was_closed = self.pull(&target).is_some_and(|pull| pull.phase == Phase::Closed);
         self.record_about(&task, EventKind::PullAsked, target.branch.to_string());
         self.update_pull(&target, |pull| {
             if pull.phase == Phase::Closed {
@@ -185,12 +182,7 @@ impl Fleet {
             pull.halted.clear();
             pull.retell();
         });
-        // Only a person who has been told of a rewrite may have it undone.
-        if has_stopped || was_refused {
-            self.send_afresh(&target)
-        } else {
-            self.owe_pull(&target)
-        }
+        self.send_again(&target, was_closed);
         self.wake_parked(&target);
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::id::{RepoId, TaskId};
 use crate::limits;
 use crate::merge::{Fetch, Upstream};
 use crate::past::Past;
-use crate::pull::{Footing, Phase};
+use crate::pull::{Footing, Phase, Pull};
 use crate::repo::{BranchName, Intent, Repo, Target};
 use crate::scrub;
 use crate::task::{Task, TaskState};
@@ -144,6 +144,9 @@ impl Fleet {
             }
             Upstream::Rewritten(theirs) if self.can_give_way(target) => return self.give_way(target, theirs),
             Upstream::Rewritten(_) => {
+                if self.note_rewrite(target) {
+                    self.update_pull(target, Pull::stir);
+                }
                 let reason = format!(
                     "upstream's {} has been rewritten, and any further push would put back what was taken out",
                     target.branch

@@ -344,6 +344,32 @@ fn fix_for_a_plan_has_the_turf_of_all_its_tasks() {
 }
 
 #[test]
+fn asking_puts_back_what_was_purged_only_after_a_warning_of_that() {
+    let close: fn(&mut Sim, TaskId) = |sim, task| sim.see(task, |it| it.standing = Standing::Closed);
+    let fail_to_push = |sim: &mut Sim, task| {
+        sim.see(task, ci(Verdict::Failed));
+        sim.hub.rebuff = Some(Rebuff::Unreachable("it is down".into()));
+        sim.land(sim.named("fix-7"));
+        sim.hub.rebuff = None;
+    };
+    for stop in [close, fail_to_push] {
+        let (mut sim, task) = opened();
+        stop(&mut sim, task);
+        sim.hub.purged = std::mem::take(&mut sim.hub.offered).first().copied();
+        let ask = |sim: &mut Sim| {
+            sim.accept(Input::AskForPull { task, copy: None });
+            sim.pass(1);
+        };
+
+        ask(&mut sim);
+        assert_eq!(sim.hub.offered, []);
+        assert!(sim.fleet.concerns()[0].reason.contains("would put back what was taken out"));
+        ask(&mut sim);
+        assert_eq!(sim.hub.offered, Vec::from_iter(sim.fleet.tip(&sim.target(task))));
+    }
+}
+
+#[test]
 fn rewritten_branch_is_taken_as_it_is_unless_work_stands_on_the_old_one() {
     for is_fixing in [false, true] {
         let (mut sim, task) = opened();

@@ -164,7 +164,11 @@ impl Forge for Gitea {
     }
 
     fn pulls(&self) -> Vec<Pull> {
-        let page = |page| self.admin("GET", &format!("pulls?state=all&sort=oldest&page={page}"), Value::Null);
+        let page = |page| {
+            let path = format!("{REPO}/pulls?state=all&sort=oldest&page={page}");
+            // It answers 404 until its queue has got to the repository's first push.
+            eventually("the pull requests", || self.try_call(Who::Writer, "GET", &path, Value::Null).ok())
+        };
         let pages = (1..).map_while(|number| page(number).as_array().filter(|it| !it.is_empty()).cloned());
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let describe = |pull: Value| Pull {

@@ -23,7 +23,7 @@ impl Api {
         branch: &Branch,
     ) -> Result<(), Setback> {
         let Some(pull) = branch.pull.as_deref() else { return Ok(()) };
-        let followed = match branch.sent.is_some() && !pull.has_ended() {
+        let followed = match branch.is_on_forge() {
             true => self.follow_pull(project, duty, (branch, pull)).await,
             false => Ok(()),
         };

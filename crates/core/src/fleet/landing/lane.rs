@@ -108,7 +108,8 @@ impl Lane {
 
     /// Whether upstream has taken all of it.
     pub(in crate::fleet) fn is_sent(&self) -> bool {
-        self.branch.intent.is_none() && self.branch.sent == Some(self.branch.tip)
+        let Branch { intent, unsent, sent, tip, .. } = &self.branch;
+        intent.is_none() && unsent.is_none() && *sent == Some(*tip)
     }
 
     /// Whether upstream's branch is at another commit, though it has taken all of this one.

@@ -49,6 +49,8 @@ pub struct Hub {
     /// Each commit that was offered to upstream, and what that answers unless it takes them.
     pub offered: Vec<CommitId>,
     pub rebuff: Option<Rebuff>,
+    /// A commit that someone has taken out of upstream.
+    pub purged: Option<CommitId>,
     /// What is read from any commit.
     pub rules: Rules,
     /// Each commit that trunk has moved to.
@@ -85,6 +87,9 @@ impl Hub {
                 let lacks = fetch.needs.iter().copied().filter(|need| Some(*need) != self.upstream).collect();
                 let upstream = self.next_fetch.take().unwrap_or(Upstream::Merged { commit, lacks });
                 Input::Fetched { fetch, upstream }
+            }
+            Effect::Send { target, url, commit, after: Some(after) } if self.purged == Some(after) => {
+                Input::Sent { target, url, commit, result: Err(Rebuff::Rewritten) }
             }
             Effect::Send { target, url, commit, .. } => {
                 self.offered.push(commit);
