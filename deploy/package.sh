@@ -27,7 +27,7 @@ completions zsh zsh/site-functions/_fleet
 
 "$program" internal manual "$share/man/man1"
 gzip -9n "$share"/man/man1/*
-cp -R "$source/README.md" "$source/ARCHITECTURE.md" "$source/docs" "$source"/LICENSE-* "$share/doc/fleet"
+cp -R "$source/README.md" "$source/ARCHITECTURE.md" "$source/docs" "$source/examples" "$source"/LICENSE-* "$share/doc/fleet"
 cp "$source"/deploy/*.yml "$source"/deploy/*.hujson "$source"/deploy/*.conf "$share/doc/fleet/deploy"
 chmod -R u=rwX,go=rX "$tree"
 
@@ -51,7 +51,7 @@ Maintainer: Fleet <fleet@fleet.invalid>
 Section: devel
 Priority: optional
 Installed-Size: $(du -sk "$work/root/usr" | cut -f1)
-Depends: git (>= 1:2.32), libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d' ' -f2)), libgcc-s1, ca-certificates
+Depends: git (>= 1:2.38), libc6 (>= $(getconf GNU_LIBC_VERSION | cut -d' ' -f2)), libgcc-s1, ca-certificates
 Description: one crew of coding agents on a home server and spare machines
  Fleet runs goals in parallel on whichever machines are up, lands only work
  that passes your checks, and puts each new Android build on your phone.

@@ -7,8 +7,8 @@ use fleet_core::text::{amount, headline, reveal, roughly};
 use jiff::SignedDuration;
 
 use crate::{
-    Artifact, Duty, FleetStatus, Landing, ProposedTask, Pull, SayReply, Session, SubmitRequest, TaskDetail,
-    TaskState, TaskSummary, Worker, duty,
+    Artifact, Duty, FleetStatus, Landing, ProposedTask, Pull, SayReply, Session, StatusRequest,
+    SubmitRequest, TaskDetail, TaskState, TaskSummary, duty,
 };
 
 /// What a state of anything means to the person who sees it.
@@ -191,11 +191,9 @@ impl FleetStatus {
     }
 }
 
-impl Worker {
-    /// A check has a slot of its own.
-    pub fn busy_slots(&self) -> usize {
-        self.sessions.iter().filter(|session| session.activity != "check").count()
-    }
+impl StatusRequest {
+    pub const BRIEF: Self = Self { brief: true };
+    pub const WHOLE: Self = Self { brief: false };
 }
 
 impl SayReply {
@@ -203,6 +201,7 @@ impl SayReply {
     pub fn fate(&self) -> &'static str {
         match self.task.as_ref().map(TaskSummary::state) {
             _ if self.delivered => "Delivered.",
+            _ if self.is_script => "It is in the thread, but this task is a script, which gets no messages.",
             Some(TaskState::Running) => {
                 "Queued: the agent gets it when its turn ends, or else its next session does."
             }

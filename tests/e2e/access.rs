@@ -27,7 +27,7 @@ fn grpcurl(home: &Machine, identity: Option<&str>, call: &[&str]) -> Outcome {
 
 #[test]
 fn grpcurl_with_the_operators_certificate_lists_the_services_and_reads_the_status() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Grpcurl);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Grpcurl);
     let home = fleet();
     let call = |what| grpcurl(&home, Some("operator"), &["127.0.0.1:7420", what]);
 
@@ -57,7 +57,7 @@ fn grpcurl_with_the_operators_certificate_lists_the_services_and_reads_the_statu
 
 #[test]
 fn there_is_no_plain_text_mode() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Grpcurl);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Grpcurl);
     let home = fleet();
 
     let mut plain = home.command(Tool::Grpcurl.path());

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use fleet_testkit::{Inbox, Machine, Need, eventually, require};
+use fleet_testkit::{Inbox, Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Operator, events, listener, solo, text, write};
 
@@ -60,7 +60,7 @@ impl Scene {
 
 #[test]
 fn nothing_leaves_when_gated_or_by_default_and_only_trunk_does_with_push() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let scene @ Scene { home, .. } = &Scene::at("gated");
     assert_eq!(scene.land("first", &[]), "review");
     home.run(&["approve", "first"]);
@@ -80,7 +80,7 @@ fn nothing_leaves_when_gated_or_by_default_and_only_trunk_does_with_push() {
 
 #[test]
 fn protected_branch_gives_its_reason_and_takes_the_work_once_it_is_opened() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let scene = Scene::at("push");
     let hook = scene.forge.join("hooks/pre-receive");
     write(&hook, "#!/bin/sh\necho 'Changes must come by pull request.' >&2; exit 1\n");
@@ -97,7 +97,7 @@ fn protected_branch_gives_its_reason_and_takes_the_work_once_it_is_opened() {
 
 #[test]
 fn upstream_that_has_diverged_keeps_its_commits_and_gets_the_hubs_with_the_next_task() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let scene @ Scene { home, checkout, .. } = &Scene::at("land");
     scene.land("first", &[]);
     checkout.commit(home, "Theirs", &[("theirs", "")]);
@@ -122,7 +122,7 @@ fn upstream_that_has_diverged_keeps_its_commits_and_gets_the_hubs_with_the_next_
 
 #[test]
 fn bad_token_is_named_as_the_cause_and_is_never_shown() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (scene, server) = (Scene::at("land"), Inbox::serve(listener(None)));
     scene.land("first", &[]);
     server.answer([401; 8]);
@@ -139,7 +139,7 @@ fn bad_token_is_named_as_the_cause_and_is_never_shown() {
 
 #[test]
 fn checkout_is_never_pushed_to_and_nor_is_an_origin_that_takes_no_pushes() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::new(&home, &[]);
     let refusal = || home.outcome(&["repo", "add", "app", "--autonomy", "push"]).stderr;
@@ -160,7 +160,7 @@ fn checkout_is_never_pushed_to_and_nor_is_an_origin_that_takes_no_pushes() {
 
 #[test]
 fn commit_that_was_purged_upstream_is_not_put_back() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let scene @ Scene { home, checkout, .. } = &Scene::at("push");
     scene.land("leak", &[]);
     scene.arrives("leak");

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 use serde_json::{Value, json};
 
 use crate::support::{Checkout, Gate, Operator, attempts, entries, machine, pair, solo, text, write};
@@ -39,7 +39,7 @@ fn await_done(home: &Machine, least: u64) {
 
 #[test]
 fn backup_taken_under_load_is_restored_elsewhere_and_every_task_in_it_lands_once() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, [mut mini, mut attic]) = (solo(), [machine(), machine()]);
     mini.join(&home, &["--name", "mini", "--slots", "2"]);
     attic.join(&home, &["--name", "attic", "--slots", "2"]);
@@ -92,7 +92,7 @@ fn backup_taken_under_load_is_restored_elsewhere_and_every_task_in_it_lands_once
 
 #[test]
 fn session_carries_on_through_a_restore_and_secrets_roles_and_files_come_back() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mini) = pair();
     let (laptop, gate) = (machine(), Gate::new(&mini, "gate"));
     laptop.run(&["login", &home.run(&["invite", "--operator"])]);
@@ -125,7 +125,7 @@ fn session_carries_on_through_a_restore_and_secrets_roles_and_files_come_back() 
 
 #[test]
 fn work_that_was_pulled_after_the_backup_can_be_pushed_back() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     back_up(&home);
@@ -143,7 +143,7 @@ fn work_that_was_pulled_after_the_backup_can_be_pushed_back() {
 
 #[test]
 fn backup_is_private_even_from_the_sessions_beside_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     write(&home.folder().join("notes"), "");
     let read =
@@ -162,7 +162,7 @@ fn backup_is_private_even_from_the_sessions_beside_it() {
 
 #[test]
 fn restore_refuses_a_bad_file_or_a_folder_in_use_and_leaves_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut mini) = pair();
     Checkout::added(&home, &[], &[]);
     let file = back_up(&home);
@@ -197,7 +197,7 @@ fn restore_refuses_a_bad_file_or_a_folder_in_use_and_leaves_nothing() {
 
 #[test]
 fn repoint_changes_nothing_unless_its_own_controller_answers() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let ((_home, mini), stranger) = (pair(), solo());
     let membership = |machine: &Machine| -> Value {
         serde_json::from_slice(&fs_err::read(machine.home().join("identity/node/membership.json")).unwrap())
@@ -214,7 +214,7 @@ fn repoint_changes_nothing_unless_its_own_controller_answers() {
 
 #[test]
 fn regular_backups_level_off_and_a_failure_shows_until_it_is_mended() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     let disk = home.folder().join("disk");
     home.configure(&format!("[backup]\nfolder = '{}'\nkeep = 2\nevery = '1s'", disk.display()));

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 use insta::assert_snapshot;
 
 use crate::support::{Checkout, Operator, Outcome, entries, machine, pair, solo, write};
@@ -30,7 +30,7 @@ fn a_damaged_invitation() {
 
 #[test]
 fn a_spent_expired_or_misused_invitation() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, laptop, spare) = (solo(), machine(), machine());
     let (token, brief) = (home.run(&["invite", "--operator"]), home.run(&["invite", "--ttl", "1s"]));
 
@@ -56,7 +56,7 @@ fn a_spent_expired_or_misused_invitation() {
 
 #[test]
 fn another_fleets_invitation_is_not_shown_to_this_one() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut old, mut new, spare) = (solo(), machine(), machine());
     let token = old.run(&["invite"]);
     let settings: serde_json::Value =
@@ -74,7 +74,7 @@ fn another_fleets_invitation_is_not_shown_to_this_one() {
 
 #[test]
 fn a_taken_name_or_a_missing_git_does_not_spend_the_invitation() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut spare) = (solo(), machine());
     let token = home.run(&["invite"]);
 
@@ -116,7 +116,7 @@ fn a_port_in_use() {
 
 #[test]
 fn a_second_up_on_one_folder() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
 
     for running in [&home, &mini] {
@@ -131,7 +131,7 @@ fn a_second_up_on_one_folder() {
 
 #[test]
 fn an_unreachable_controller() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, spare) = (solo(), machine());
     let token = home.run(&["invite"]);
     home.terminate();
@@ -152,7 +152,7 @@ fn an_unreachable_controller() {
 
 #[test]
 fn a_folder_that_is_not_a_repository_or_was_never_added() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     assert_snapshot!(home.outcome(&["repo", "add", "user"]), @r"
@@ -170,7 +170,7 @@ fn a_folder_that_is_not_a_repository_or_was_never_added() {
 
 #[test]
 fn a_mistyped_name_gets_a_suggestion() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     home.script("true", &["--name", "fix-login"]);
@@ -189,7 +189,7 @@ fn a_mistyped_name_gets_a_suggestion() {
 
 #[test]
 fn a_goal_that_is_empty_too_long_or_not_text() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     write(&home.folder().join("latin1"), b"caf\xe9");
     let error = |goal: &[&str]| home.outcome(&[&["run", "--no-repo"], goal].concat()).stderr;

@@ -2,7 +2,7 @@
 
 mod access;
 
-use fleet_testkit::{Agent, Browser, Machine, Need, Step, require};
+use fleet_testkit::{Agent, Browser, Machine, Need, Step, Tool, require};
 use serde_json::json;
 
 use crate::support::{Checkout, Gate, Operator, QUESTIONS, asking, crew, text};
@@ -27,7 +27,7 @@ fn with_repo() -> (Machine, Checkout) {
 
 #[test]
 fn task_is_submitted_moves_is_answered_and_is_approved_without_a_reload() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM);
     let (home, checkout) = with_repo();
     let (gate, (mut browser, origin)) = (Gate::new(&home, "gate"), signed_in(&home));
     home.run(&["pause"]);
@@ -75,7 +75,7 @@ fn task_is_submitted_moves_is_answered_and_is_approved_without_a_reload() {
 
 #[test]
 fn markup_in_a_goal_a_log_a_question_a_diff_or_a_file_stays_text_on_every_page_at_both_widths() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM);
     let (home, _checkout) = with_repo();
     let (mut browser, origin) = signed_in(&home);
     let wide = format!("{MARKUP}{}", "w".repeat(300));
@@ -138,7 +138,7 @@ fn markup_in_a_goal_a_log_a_question_a_diff_or_a_file_stays_text_on_every_page_a
 
 #[test]
 fn keyboard_alone_finds_a_task_reads_its_plan_and_approves_it() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM, Tool::Agent(Agent::Claude));
     let plan = "spec = '# Colours'\n[[task]]\nname = 'paint'\ngoal = 'Paint it teal.'\nturf = ['wall']";
     let (home, _models) =
         crew("", [(Agent::Claude, vec![Step::tool("plan", json!({ "plan": plan })), Step::text("Bye.")])]);
@@ -167,7 +167,7 @@ fn keyboard_alone_finds_a_task_reads_its_plan_and_approves_it() {
 
 #[test]
 fn approval_on_a_diff_that_has_been_replaced_changes_nothing() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM);
     let (home, _checkout) = with_repo();
     let (mut browser, origin) = signed_in(&home);
     home.work("echo $FLEET_ATTEMPT >made", &["--gate", "--name", "twice"]);
@@ -183,7 +183,7 @@ fn approval_on_a_diff_that_has_been_replaced_changes_nothing() {
 
 #[test]
 fn draft_outlives_its_question_and_reaches_the_next_only_after_a_warning() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM);
     let (home, _checkout) = with_repo();
     let (mut browser, _) = signed_in(&home);
     home.work(QUESTIONS, &["--name", "job"]);
@@ -207,7 +207,7 @@ fn draft_outlives_its_question_and_reaches_the_next_only_after_a_warning() {
 
 #[test]
 fn transcript_goes_on_after_a_restart_with_no_line_twice_and_a_sign_out_ends_it() {
-    require!(Need::NatsServer, Need::Namespaces, CHROMIUM);
+    require!(Tool::NatsServer, Need::Namespaces, CHROMIUM);
     let (mut home, _checkout) = with_repo();
     let (gate, (mut browser, origin)) = (Gate::new(&home, "gate"), signed_in(&home));
     let id = home.script(&format!("echo before; {}; echo after", gate.pass()), &[]);

@@ -8,7 +8,7 @@ use fleet_link::{client, tls};
 use fleet_proto::Certificate;
 use fleet_proto::enrolment_client::EnrolmentClient;
 use fleet_proto::hub_client::HubClient;
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 use rcgen::{CertificateParams, DnType, Issuer, KeyPair};
 use tonic::Code;
 
@@ -46,7 +46,7 @@ fn days_left(machine: &Machine, role: &str) -> u64 {
 
 #[test]
 fn a_running_worker_and_a_command_renew_their_certificates_before_they_expire() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
     assert_eq!(days_left(&mini, "node"), 90);
 
@@ -60,7 +60,7 @@ fn a_running_worker_and_a_command_renew_their_certificates_before_they_expire() 
 
 #[test]
 fn a_machine_that_was_off_for_months_comes_back_and_one_that_was_off_for_years_is_told_how() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut mini) = pair();
     mini.terminate();
     home.terminate();
@@ -84,7 +84,7 @@ fn a_machine_that_was_off_for_months_comes_back_and_one_that_was_off_for_years_i
 
 #[tokio::test]
 async fn an_expired_certificate_opens_nothing_and_one_of_another_authority_is_not_renewed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let ((home, mut mini), other) = (pair(), solo());
     mini.terminate();
 
@@ -99,7 +99,7 @@ async fn an_expired_certificate_opens_nothing_and_one_of_another_authority_is_no
 
 #[tokio::test]
 async fn a_client_of_another_version_is_told_which_side_to_upgrade() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     for (version, older) in [(VERSION - 1, "this machine"), (VERSION + 1, "the controller")] {

@@ -12,14 +12,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
 use fastrand::Rng;
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Need, Tool, require};
 
 use self::client::Client;
 use self::world::World;
 
 #[test]
 fn nothing_is_lost_doubled_or_stuck_under_real_faults() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let size = env::var("FLEET_CHAOS").unwrap_or("60 20 1".into());
     let [tasks, faults, seed] = size.split(' ').map(|it| it.parse().unwrap()).collect::<Vec<usize>>()[..]
     else {

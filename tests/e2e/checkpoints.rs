@@ -1,6 +1,6 @@
 //! Work follows its task, whatever becomes of the machine.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Gate, Operator, attempts, machine, pair, text};
 
@@ -20,7 +20,7 @@ fn await_checkpoint(home: &Machine, task: &str, words: &str) {
 
 #[test]
 fn a_worker_that_is_killed_for_good_leaves_its_uncommitted_edits_to_another() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let ((home, mut mini), mut attic) = (impatient_pair(), machine());
     let checkout = Checkout::added(&home, &[("old", "")], &[]);
     let begin =
@@ -43,7 +43,7 @@ fn a_worker_that_is_killed_for_good_leaves_its_uncommitted_edits_to_another() {
 
 #[test]
 fn a_checkpoint_leaves_the_agents_index_alone_and_what_the_agent_undoes_stays_undone() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = impatient_pair();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&mini, "gate"));
     let script =
@@ -61,7 +61,7 @@ fn a_checkpoint_leaves_the_agents_index_alone_and_what_the_agent_undoes_stays_un
 
 #[test]
 fn a_lost_task_that_may_run_only_once_waits_for_a_person_with_its_work_at_hand() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let ((home, mut mini), mut attic) = (impatient_pair(), machine());
     let checkout = Checkout::added(&home, &[], &[]);
     let script = format!("echo deploying > state; {}", Gate::new(&mini, "gate").pass());
@@ -83,7 +83,7 @@ fn a_lost_task_that_may_run_only_once_waits_for_a_person_with_its_work_at_hand()
 
 #[test]
 fn a_task_that_is_cancelled_while_its_work_cannot_be_uploaded_loses_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = pair();
     let checkout = Checkout::added(&home, &[], &[]);
     let script = format!("echo half | tee half; {}", Gate::new(&mini, "gate").pass());

@@ -1,6 +1,6 @@
 //! The real Claude Code program, against the scripted model.
 
-use fleet_testkit::{Agent, Machine, Model, Need, Step, require};
+use fleet_testkit::{Agent, Machine, Model, Need, Step, Tool, require};
 use serde_json::json;
 
 use crate::support::{Checkout, Operator, attempts, crew, entries, text, write};
@@ -16,7 +16,7 @@ fn said_to_model(model: &Model, request: usize) -> String {
 
 #[test]
 fn an_agent_that_never_says_done_is_reminded_once_and_fails_with_its_last_words() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, model) =
         fleet_with(vec![Step::text("I think that's it."), Step::text("I lack the password.")]);
 
@@ -30,7 +30,7 @@ fn an_agent_that_never_says_done_is_reminded_once_and_fails_with_its_last_words(
 
 #[test]
 fn a_reminded_agent_can_finish_with_the_done_command() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, _model) =
         fleet_with(vec![Step::text("Hm."), Step::shell("fleet agent done 'It is 42'"), Step::text("Bye.")]);
 
@@ -41,7 +41,7 @@ fn a_reminded_agent_can_finish_with_the_done_command() {
 
 #[test]
 fn an_api_error_fails_the_attempt_and_names_the_error() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, _model) = fleet_with(vec![Step::Error(400)]);
 
     let task = home.settled(&home.run(&["run", "Anything.", "--no-repo", "--retries", "0"]));
@@ -52,7 +52,7 @@ fn an_api_error_fails_the_attempt_and_names_the_error() {
 
 #[test]
 fn a_failed_check_goes_back_to_the_agent_with_its_output_and_its_files() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let done = || Step::tool("done", json!({ "summary": "Add the note" }));
     let (first, second) = (Step::shell("echo draft > note"), Step::shell("echo final >> note"));
     let (home, model) =
@@ -73,7 +73,7 @@ fn a_failed_check_goes_back_to_the_agent_with_its_output_and_its_files() {
 
 #[test]
 fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, model) = fleet_with(vec![
         // The key straddles the point at which a transcript cuts a tool's output.
         Step::shell("printf '%1990s' '' | tr ' ' x; echo \"$ANTHROPIC_API_KEY\""),
@@ -95,7 +95,7 @@ fn the_engines_key_reaches_no_log_and_a_checkouts_hooks_do_not_run() {
 
 #[test]
 fn a_blocked_agent_resumes_its_own_conversation_after_a_restart_from_just_the_brief_that_context_prints() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (mut home, model) = fleet_with(vec![
         Step::shell("echo draft > note; echo only' 'in the conversation"),
         Step::tool("block", json!({ "question": "Which domain?" })),
@@ -127,7 +127,7 @@ fn a_blocked_agent_resumes_its_own_conversation_after_a_restart_from_just_the_br
 
 #[test]
 fn an_agent_whose_conversation_is_damaged_starts_from_the_brief_and_spends_no_retry() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, model) = fleet_with(vec![
         Step::tool("block", json!({ "question": "Which domain?" })),
         Step::text("A first thought."),
@@ -150,7 +150,7 @@ fn an_agent_whose_conversation_is_damaged_starts_from_the_brief_and_spends_no_re
 
 #[test]
 fn an_agent_uses_the_boards_tools_over_mcp() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, model) = fleet_with(vec![
         Step::tool("comment", json!({ "text": "Asking for help" })),
         Step::tool(
@@ -173,7 +173,7 @@ fn an_agent_uses_the_boards_tools_over_mcp() {
 
 #[test]
 fn a_role_gives_its_persona_model_and_servers_and_only_its_tools() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let (home, model) =
         fleet_with(vec![Step::tool("mcp__second__done", json!({ "summary": "Read" })), Step::text("Bye.")]);
     // Fleet's own server stands in for another's, and is found through a variable.

@@ -13,7 +13,7 @@ fn rights(home: &Machine) -> std::path::PathBuf {
 
 #[test]
 fn running_fleet_moves_to_a_cluster_and_ignores_a_removed_node_before_that_reloads() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let host = Network::new(1).host(0);
     let cluster = Cluster::start(host.clone(), Tool::NatsServer);
     let [mut home, mut mini] = [(); 2].map(|()| Machine::new(FLEET, Some(host.clone())));

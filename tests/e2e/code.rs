@@ -1,6 +1,6 @@
 //! From a checkout to the hub, through a workspace and a check, and home again.
 
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Tool, eventually, require};
 
 use crate::support::{
     Checkout, Gate, Operator, attempts, await_collection, machine, pair, solo, text, write,
@@ -8,7 +8,7 @@ use crate::support::{
 
 #[test]
 fn all_that_a_session_leaves_lands_as_one_commit() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini) = pair();
     let checkout = Checkout::added(&home, &[("old", "x"), (".gitignore", "build/\n")], &[]);
     let script = "git checkout -q --detach && echo 1 > committed && git add . && git commit -qm wip
@@ -39,7 +39,7 @@ Because it was untidy.'";
 
 #[test]
 fn a_workspace_keeps_ignored_files_for_the_next_task_but_a_check_never_sees_them() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[(".gitignore", "cache\n")], &[]);
     home.work("touch cache stray; echo spoilt > README; exit 1", &["--retries", "0"]);
@@ -54,7 +54,7 @@ fn a_workspace_keeps_ignored_files_for_the_next_task_but_a_check_never_sees_them
 
 #[test]
 fn settings_and_hooks_that_a_session_plants_never_run() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let mark = home.folder().join("escaped");
@@ -75,7 +75,7 @@ fn settings_and_hooks_that_a_session_plants_never_run() {
 
 #[test]
 fn work_that_fails_its_check_never_lands_but_is_kept_and_can_be_unblocked() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let check = "echo 4 lines wanted; test $(wc -l < lines) = 4";
@@ -95,7 +95,7 @@ fn work_that_fails_its_check_never_lands_but_is_kept_and_can_be_unblocked() {
 
 #[test]
 fn of_two_changes_that_fail_only_together_one_lands() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &["--check", "! ls a b"]);
     let gate = Gate::new(&home, "gate");
@@ -113,7 +113,7 @@ fn of_two_changes_that_fail_only_together_one_lands() {
 
 #[test]
 fn conflict_markers_never_land() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
 
@@ -128,7 +128,7 @@ fn conflict_markers_never_land() {
 
 #[test]
 fn a_cancelled_tasks_work_stays_reachable() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let id = home
@@ -148,7 +148,7 @@ fn a_cancelled_tasks_work_stays_reachable() {
 
 #[test]
 fn submitting_from_a_checkout_merges_its_commits_and_warns_of_what_is_uncommitted() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let submit = |script| {
@@ -170,7 +170,7 @@ fn submitting_from_a_checkout_merges_its_commits_and_warns_of_what_is_uncommitte
 
 #[test]
 fn a_push_cannot_take_landed_work_off_trunk() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     home.work("touch theirs", &["--name", "theirs"]);
@@ -189,7 +189,7 @@ fn a_push_cannot_take_landed_work_off_trunk() {
 
 #[test]
 fn adding_a_repository_suggests_a_check_and_adding_a_clone_of_it_only_links_that() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, laptop) = (solo(), machine());
     let checkout = Checkout::new(&home, &[("Cargo.toml", "")]);
     assert!(home.outcome(&["repo", "add", "app"]).stderr.contains("fleet repo set app --check 'cargo test'"));
@@ -205,7 +205,7 @@ fn adding_a_repository_suggests_a_check_and_adding_a_clone_of_it_only_links_that
 
 #[test]
 fn an_earlier_tasks_build_or_a_link_is_never_taken_for_an_artifact() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[(".gitignore", "out\n")], &[]);
     let options = ["--artifact", "out/*.pem", "--retries", "0"];
@@ -228,7 +228,7 @@ fn an_earlier_tasks_build_or_a_link_is_never_taken_for_an_artifact() {
 
 #[test]
 fn ignored_files_that_the_agent_adds_on_purpose_land() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[(".gitignore", "*.jar\nbuild/\n")], &[]);
 
@@ -240,7 +240,7 @@ fn ignored_files_that_the_agent_adds_on_purpose_land() {
 
 #[test]
 fn commits_left_on_another_branch_or_in_the_stash_are_kept_and_do_not_pass_for_no_change() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
 
@@ -255,7 +255,7 @@ fn commits_left_on_another_branch_or_in_the_stash_are_kept_and_do_not_pass_for_n
 
 #[test]
 fn what_a_failed_check_built_cannot_turn_a_later_one_green() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[(".gitignore", "built\n")], &[]);
 
@@ -266,7 +266,7 @@ fn what_a_failed_check_built_cannot_turn_a_later_one_green() {
 
 #[test]
 fn work_that_cannot_be_collected_is_set_aside_and_its_slot_is_never_collected_again() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut mini) = pair();
     Checkout::added(&home, &[], &[]);
     let gate = Gate::new(&mini, "gate");

@@ -10,7 +10,7 @@ use crate::support::{
 /// Has the agent's own program take Fleet's tools as the manual says, and then runs it with `arguments`. Its model takes
 /// the steps `first`, and then conducts.
 fn conducts(agent: Agent, set_up: impl FnOnce(&Machine), arguments: &[&str], first: &[Step]) {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(agent));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(agent));
     let (home, []) = crew("", []);
     let checkout = Checkout::added(&home, &[], &[]);
     let script = vec![
@@ -75,7 +75,7 @@ fn hermes_submits_waits_and_answers() {
 
 #[test]
 fn controller_refuses_an_approval_unless_that_right_was_given() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     home.work("echo x >made", &["--gate", "--name", "held"]);
@@ -97,7 +97,7 @@ fn controller_refuses_an_approval_unless_that_right_was_given() {
 
 #[test]
 fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, box_of_agent) = (solo(), machine());
     Checkout::added(&home, &[], &[]);
     home.given("hush-hush-value", &["secret", "set", "TOKEN"]);
@@ -130,7 +130,7 @@ fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
 
 #[test]
 fn wait_tells_once_of_what_came_before_it_gives_up_in_time_and_returns_for_news() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let (mut client, gate) = (McpClient::start(&home, &[]), Gate::new(&home, "gate"));
     home.settled(&home.script(&asking("Old question?", ""), &[]));

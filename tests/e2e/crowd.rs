@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Tool, require};
 
 use crate::support::{Checkout, events, machine, text, write};
 
@@ -32,7 +32,7 @@ fn script_and_turf(number: usize, starts: &str) -> (String, String) {
 
 #[test]
 fn a_hundred_colliding_tasks_all_land_and_trunk_is_never_red() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut workers) = (machine(), [machine(), machine(), machine()]);
     let starts = home.folder().join("starts");
     write(&starts.join("none"), "");

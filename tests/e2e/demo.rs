@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use fleet_testkit::{Agent, Machine, Need, Network, Step, eventually, require};
+use fleet_testkit::{Agent, Machine, Need, Network, Step, Tool, eventually, require};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ fn assert_nothing_is_left(machine: &Machine) {
 
 #[test]
 fn the_demo_lands_its_plan_on_two_workers_and_leaves_nothing_behind() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let machine = machine();
 
     let outcome = Outcome::of(&mut demo(&machine, &[]), &machine);
@@ -41,7 +41,7 @@ fn the_demo_lands_its_plan_on_two_workers_and_leaves_nothing_behind() {
 
 #[test]
 fn an_interrupted_demo_leaves_nothing_behind() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let machine = machine();
     let mut demo = demo(&machine, &[]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(demo.stderr.take().unwrap()).lines().map(Result::unwrap);
@@ -55,7 +55,7 @@ fn an_interrupted_demo_leaves_nothing_behind() {
 
 #[test]
 fn the_demo_uses_an_agent_only_when_asked_to() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let host = Network::new(1).host(0);
     let [unasked, asked] = [(); 2].map(|()| Machine::new(FLEET, Some(host.clone())));
     let work = Step::shell("touch \"$FLEET_TASK.css\"; fleet agent done 'Add a file'");

@@ -1,6 +1,6 @@
 //! Disks and memory level off, and nothing that only one machine has is deleted.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Gate, Operator, machine, peak_memory, solo, text};
 
@@ -16,7 +16,7 @@ fn gc(home: &Machine, options: &[&str], what: &str) -> (u64, u64) {
 
 #[test]
 fn a_hundred_tasks_that_leave_build_output_and_a_flood_fill_neither_disk_nor_memory() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[(".gitignore", "build/\n")], &[]);
     let build = || home.work("mkdir -p build; head -c 1M /dev/zero > build/$FLEET_TASK", &[]);
@@ -37,7 +37,7 @@ fn a_hundred_tasks_that_leave_build_output_and_a_flood_fill_neither_disk_nor_mem
 
 #[test]
 fn gc_frees_what_is_old_and_spares_work_that_has_not_landed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let (checkout, gate) =
         (Checkout::added(&home, &[(".gitignore", "big\n")], &[]), Gate::new(&home, "gate"));
@@ -53,7 +53,10 @@ fn gc_frees_what_is_old_and_spares_work_that_has_not_landed() {
     });
     assert!(gc(&home, &everything, "workspaces").1 >= 2 * MIB);
 
-    assert_eq!((gc(&home, &dry, "artifacts").0, home.run(&["logs", "old"]).as_str()), (0, ""));
+    let logs = home.outcome(&["logs", "old"]);
+    assert_eq!((gc(&home, &dry, "artifacts").0, logs.stdout.as_str()), (0, ""));
+    assert!(logs.stderr.contains("or its log has been deleted"), "{logs}");
+    assert!(home.run(&["artifact", "list", "old"]).contains("deleted as old"));
     assert_eq!(checkout.git(&home, &["ls-remote", "fleet", "refs/fleet/attempts/*"]).lines().count(), 1);
     checkout.git(&home, &["fetch", "fleet", text(&failed["attempts"][0]["work_ref"])]);
     gate.open();
@@ -63,7 +66,7 @@ fn gc_frees_what_is_old_and_spares_work_that_has_not_landed() {
 
 #[test]
 fn a_worker_that_is_short_of_disk_takes_no_work_and_says_so() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.configure("min_free_gib = 4_000_000_000");
     home.found(&["--name", "home", "--slots", "1"]);

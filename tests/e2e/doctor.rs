@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Need, Tool, eventually, require};
 use serde_json::Value;
 
 use crate::support::{Operator, machine, pair, text, write};
@@ -43,7 +43,7 @@ fn edit_membership(machine: &Machine, change: impl FnOnce(&mut Value)) {
 
 #[test]
 fn it_names_each_fault_of_a_machine_before_that_is_in_any_fleet() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut machine = machine();
     ["git", "nats-server", "disk", "sandbox"].iter().for_each(|check| expect(&machine, check, "ok", ""));
 
@@ -68,7 +68,7 @@ fn it_names_each_fault_of_a_machine_before_that_is_in_any_fleet() {
 
 #[test]
 fn it_tries_both_ports_from_a_node() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut mini) = pair();
     ["controller", "bus", "clock", "node certificate"]
         .iter()
@@ -86,7 +86,7 @@ fn it_tries_both_ports_from_a_node() {
 
 #[test]
 fn it_notices_a_wrong_clock() {
-    require!(Need::NatsServer, Need::Installed("faketime"));
+    require!(Tool::NatsServer, Need::Installed("faketime"));
     let (_home, mut mini) = pair();
     let library = mini.command("faketime").args(["now", "printenv", "LD_PRELOAD"]).output().unwrap().stdout;
     mini.set_variable("LD_PRELOAD", String::from_utf8_lossy(&library).trim());
@@ -100,7 +100,7 @@ fn it_notices_a_wrong_clock() {
 
 #[test]
 fn it_tells_of_workers_and_phones_that_are_away() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = pair();
     home.run(&["device", "add", "pixel", "127.0.0.1:1", "--via", "mini"]);
     expect(&mini, "phone pixel", "warning", "adb tcpip");

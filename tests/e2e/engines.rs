@@ -1,6 +1,6 @@
 //! Every real engine, in the sandbox, against the scripted model.
 
-use fleet_testkit::{Agent, Machine, Need, Step, eventually, require};
+use fleet_testkit::{Agent, Machine, Need, Step, Tool, eventually, require};
 use serde_json::Value;
 
 use crate::support::{Checkout, Operator, attempts, crew, finish, processes_in, text, write};
@@ -19,7 +19,7 @@ fn first_attempt(agent: Agent, step: Step) -> (Machine, Value) {
 }
 
 fn completes(agent: Agent) {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(agent));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(agent));
     let work = Step::shell("head -c 4 ~/.ssh/key > stolen; touch ~/planted; echo made | tee made");
     // The other tests have the newest ABI.
     let (home, [model]) =
@@ -58,7 +58,7 @@ fn completes(agent: Agent) {
 }
 
 fn waits_out_a_quota(agent: Agent) {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(agent));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(agent));
     let (_home, task) = first_attempt(agent, Step::Error(429));
 
     assert_eq!(attempts(&task), ["work home refused"], "{task:#}");
@@ -66,7 +66,7 @@ fn waits_out_a_quota(agent: Agent) {
 }
 
 fn asks_for_a_login(agent: Agent) {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(agent));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(agent));
     let (home, task) = first_attempt(agent, Step::Error(401));
 
     assert_eq!(attempts(&task), ["work home refused"], "{task:#}");
@@ -77,7 +77,7 @@ fn asks_for_a_login(agent: Agent) {
 }
 
 fn hands_off_when_it_overflows(agent: Agent) {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(agent));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(agent));
     let (home, task) = first_attempt(agent, Step::Overflow);
     home.outcome(&["cancel", text(&task["id"])]);
 
@@ -86,7 +86,7 @@ fn hands_off_when_it_overflows(agent: Agent) {
 }
 
 fn leaves_nothing_when_cancelled(agent: Agent) {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(agent));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(agent));
     let (home, _models) = crew("", [(agent, vec![Step::shell("sh ~/linger")])]);
     write(
         &home.user_home().join("linger"),

@@ -1,6 +1,6 @@
 //! `fleet export`
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Operator, Outcome, entries, machine, solo, write};
 
@@ -29,7 +29,7 @@ fn furnished(config: &str) -> Machine {
 
 #[test]
 fn export_has_the_settings_and_no_secret_and_its_roles_can_be_added_again() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, other) = (furnished(""), solo());
 
     let files = home.json(&["export", "out"]);
@@ -52,7 +52,7 @@ fn export_has_the_settings_and_no_secret_and_its_roles_can_be_added_again() {
 
 #[test]
 fn export_is_pushed_by_itself_with_one_commit_for_each_change() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let server = machine();
     let git = |arguments: &[&str]| Outcome::of(server.command("git").args(arguments), &server).stdout;
     git(&["init", "--bare"]);

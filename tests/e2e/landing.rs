@@ -1,6 +1,6 @@
 //! Turf, the landing queue, branches, and looking at what changed.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Gate, Operator, attempts, machine, solo, states, text, write};
 
@@ -25,7 +25,7 @@ fn wide(slots: &str) -> Machine {
 
 #[test]
 fn tasks_whose_turfs_overlap_take_turns_and_shared_paths_do_not_count() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, rules) = (wide("4"), [(".fleet/config.toml", "shared = ['lock']")]);
     let (_checkout, gate) = (Checkout::added(&home, &rules, &[]), Gate::new(&home, "gate"));
     let submit = |name, turf: &[&str], script: &str| {
@@ -49,7 +49,7 @@ fn tasks_whose_turfs_overlap_take_turns_and_shared_paths_do_not_count() {
 
 #[test]
 fn no_kind_of_change_outside_the_turf_lands() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[("mine/a", "a"), ("theirs/b", "b")], &[]);
     let trespasses = [
@@ -73,7 +73,7 @@ fn no_kind_of_change_outside_the_turf_lands() {
 
 #[test]
 fn a_trespass_goes_back_with_its_list_and_a_wider_turf_lands_it_without_another_session() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let task = home.work("touch mine theirs; fleet agent context", &["--turf", "mine", "--name", "greedy"]);
@@ -89,7 +89,7 @@ fn a_trespass_goes_back_with_its_list_and_a_wider_turf_lands_it_without_another_
 
 #[test]
 fn a_dry_run_names_the_tasks_that_would_take_turns() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let task = |name, turf| format!("[[task]]\nname = '{name}'\ngoal = 'true'\nturf = ['{turf}']\n");
@@ -109,7 +109,7 @@ fn a_dry_run_names_the_tasks_that_would_take_turns() {
 
 #[test]
 fn a_conflict_is_named_and_sent_back_while_an_independent_task_lands() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = wide("3");
     let checkout = Checkout::added(&home, &[("line", "old\n")], &["--check", "true"]);
     let scripts = ["echo $FLEET_TASK > line", "echo $FLEET_TASK > line", "touch other"].map(String::from);
@@ -124,7 +124,7 @@ fn a_conflict_is_named_and_sent_back_while_an_independent_task_lands() {
 
 #[test]
 fn sixteen_results_share_their_checks_and_each_lands_as_its_own_commit() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = wide("16");
     let checkout = Checkout::added(&home, &[], &["--check", "true"]);
     let scripts: Vec<_> = (0..16).map(|number| format!("touch {number}")).collect();
@@ -139,7 +139,7 @@ fn sixteen_results_share_their_checks_and_each_lands_as_its_own_commit() {
 
 #[test]
 fn a_batch_that_fails_is_split_until_only_the_culprit_is_left_out() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = wide("8");
     let checkout = Checkout::added(&home, &[], &["--check", "! ls 5"]);
     let scripts: Vec<_> = (0..8).map(|number| format!("touch {number}")).collect();
@@ -152,7 +152,7 @@ fn a_batch_that_fails_is_split_until_only_the_culprit_is_left_out() {
 
 #[test]
 fn a_task_is_not_blamed_for_a_broken_trunk_and_lands_once_another_has_mended_that() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &["--check", "test ! -e broken"]);
     checkout.commit(&home, "Break it", &[("broken", "")]);
@@ -169,7 +169,7 @@ fn a_task_is_not_blamed_for_a_broken_trunk_and_lands_once_another_has_mended_tha
 
 #[test]
 fn a_check_that_hangs_runs_out_of_time_and_the_queue_goes_on() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
 
@@ -181,7 +181,7 @@ fn a_check_that_hangs_runs_out_of_time_and_the_queue_goes_on() {
 
 #[test]
 fn a_branch_is_made_from_trunk_and_has_its_own_queue_and_turf() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&home, "gate"));
     home.script(&format!("{}; touch a", gate.pass()), &["--repo", "app", "--turf", "a", "--name", "trunk"]);
@@ -205,7 +205,7 @@ fn a_branch_is_made_from_trunk_and_has_its_own_queue_and_turf() {
 
 #[test]
 fn a_push_while_a_task_is_being_checked_loses_neither() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let gate = Gate::new(&home, "gate");
     let checkout = Checkout::added(&home, &[], &["--check", &format!("ls; {}", gate.pass())]);
@@ -223,7 +223,7 @@ fn a_push_while_a_task_is_being_checked_loses_neither() {
 
 #[test]
 fn a_diff_shows_only_the_tasks_own_change_at_every_stage() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.configure("checkpoint_every = '100ms'");
     home.found(&["--slots", "2"]);
@@ -243,7 +243,7 @@ fn a_diff_shows_only_the_tasks_own_change_at_every_stage() {
 
 #[test]
 fn the_timeline_says_what_landed_by_whom_and_why_and_keeps_agents_text_from_being_markup() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     home.work(
@@ -271,7 +271,7 @@ fn the_timeline_says_what_landed_by_whom_and_why_and_keeps_agents_text_from_bein
 
 #[test]
 fn a_trunk_that_once_passed_is_tried_again_before_a_task_is_blamed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let outage = home.folder().join("outage");
     Checkout::added(&home, &[], &["--check", &format!("test ! -e {}", outage.display())]);
@@ -283,7 +283,7 @@ fn a_trunk_that_once_passed_is_tried_again_before_a_task_is_blamed() {
 
 #[test]
 fn a_check_that_rewrites_files_cannot_turn_the_next_one_green() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[("value", "")], &["--check", "echo good | tee value > new"]);
 
@@ -294,7 +294,7 @@ fn a_check_that_rewrites_files_cannot_turn_the_next_one_green() {
 
 #[test]
 fn a_branch_that_was_merged_in_a_checkout_reaches_trunk_with_the_next_submission() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     home.work("touch spec", &["--branch", "draft"]);

@@ -5,7 +5,7 @@ use std::process::Command;
 use fleet_proto::fleet_client::FleetClient;
 use fleet_proto::hub_client::HubClient;
 use fleet_proto::{ApplyRequest, Artifact, BlobPart, SubmitRequest, TellRequest};
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 use futures_util::stream;
 
 use crate::support::outsider::Outsider;
@@ -26,7 +26,7 @@ fn fleet() -> Machine {
 
 #[test]
 fn a_command_refuses_what_is_over_a_limit_and_names_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = fleet();
     let task = home.script("true", &[]);
     fs_err::File::create(home.folder().join("huge")).unwrap().set_len(1 << 40).unwrap();
@@ -52,12 +52,13 @@ fn a_command_refuses_what_is_over_a_limit_and_names_it() {
 
 #[tokio::test]
 async fn so_does_the_controller() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = fleet();
     let (channel, task) = (Outsider::of(&home, "operator").channel(), home.script("true", &[]));
     let (mut fleet, mut hub) = (FleetClient::new(channel.clone()), HubClient::new(channel));
     let goal = |bytes| SubmitRequest { goal: "x".repeat(bytes), ..Default::default() };
-    let header = Some(Artifact { name: "huge".into(), sha256: "0".repeat(64), size: 3 << 30 });
+    let header =
+        Some(Artifact { name: "huge".into(), sha256: "0".repeat(64), size: 3 << 30, deleted: false });
 
     for (answer, refusal) in [
         (fleet.submit(goal(2 << 20)).await.err(), "the goal is over the limit of 1 MiB"),
@@ -85,7 +86,7 @@ async fn so_does_the_controller() {
 
 #[test]
 fn a_session_that_leaves_too_large_an_artifact_fails_and_too_long_a_log_keeps_its_ends() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = fleet();
 
     let hoarder =

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use fleet_testkit::{Agent, Machine, Need, Network, OAuth, Step, require};
+use fleet_testkit::{Agent, Machine, Need, Network, OAuth, Step, Tool, require};
 use serde_json::json;
 
 use crate::support::{FLEET, entries, serve, write};
@@ -44,7 +44,7 @@ fn refreshes_once(
 
 #[test]
 fn claude_refreshes_its_owners_login() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude));
     let scopes = ["user:inference", "user:profile"];
     let login = json!({ "claudeAiOauth": { "accessToken": "stale", "refreshToken": "refresh-0", "expiresAt": 1, "scopes": scopes } });
 
@@ -60,7 +60,7 @@ fn claude_refreshes_its_owners_login() {
 
 #[test]
 fn codex_refreshes_its_owners_login() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Codex));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Codex));
     let stale = OAuth::token(1);
     let tokens = json!({ "id_token": stale, "access_token": stale, "refresh_token": "refresh-0", "account_id": "account" });
     let login = json!({ "auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z" });

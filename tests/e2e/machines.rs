@@ -3,14 +3,14 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Tool, eventually, require};
 use serde_json::json;
 
 use crate::support::{Gate, Operator, attempts, entries, is_alive, machine, pair, solo, text, write};
 
 #[test]
 fn a_worker_reports_what_really_starts_there_and_remembers_its_options() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = (solo(), machine());
     let broken = mini.folder().join("claude");
     write(&broken, "#!/usr/bin/env no-such-interpreter\n");
@@ -44,7 +44,7 @@ fn a_worker_reports_what_really_starts_there_and_remembers_its_options() {
 
 #[test]
 fn an_operator_on_another_machine_commands_the_fleet_and_a_worker_cannot() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let ((home, mini), laptop) = (pair(), machine());
 
     laptop.run(&["login", &home.run(&["invite", "--operator"])]);
@@ -55,7 +55,7 @@ fn an_operator_on_another_machine_commands_the_fleet_and_a_worker_cannot() {
 
 #[test]
 fn keys_are_private() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
 
     let keys = ["identity/operator/key.pem", "controller/authority-key.pem", "controller/tls/key.pem"];
@@ -68,7 +68,7 @@ fn keys_are_private() {
 
 #[test]
 fn a_removed_worker_stops_its_sessions_and_can_join_again() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = pair();
     let gate = Gate::new(&mini, "gate");
     let id = home.script(&format!("echo $$; {}", gate.pass()), &[]);
@@ -91,7 +91,7 @@ fn a_removed_worker_stops_its_sessions_and_can_join_again() {
 #[test]
 fn a_controller_with_no_nats_server_gets_its_own() {
     // Only apt can fetch adbd, so having that shows that apt works here.
-    require!(Need::Adbd);
+    require!(Tool::Adbd);
     let mut home = machine();
     let mut up = home.fleet(&["up", "--listen", "127.0.0.1:0"]);
     up.env("PATH", "/usr/bin:/bin");

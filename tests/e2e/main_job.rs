@@ -110,13 +110,13 @@ impl World {
 
 #[test]
 fn claude_changes_a_repository_on_one_node_and_its_apk_reaches_a_phone_through_another() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     World::new().run_through();
 }
 
 #[test]
 fn it_runs_on_a_newer_nats_server() {
-    require!(Need::Namespaces, Need::NewerNatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NewerNatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     let world = World::on(
         &Network::new(3),
         &format!("nats_server = '{}'", Tool::NewerNatsServer.path().display()),
@@ -132,11 +132,11 @@ fn it_runs_on_a_newer_nats_server() {
 fn it_runs_on_a_cluster_that_loses_a_server_and_an_outside_client_replays_its_done_event() {
     require!(
         Need::Namespaces,
-        Need::NatsServer,
-        Need::NewerNatsServer,
-        Need::Agent(Agent::Claude),
-        Need::ApkTools,
-        Need::Adbd
+        Tool::NatsServer,
+        Tool::NewerNatsServer,
+        Tool::Agent(Agent::Claude),
+        Tool::ApkTools,
+        Tool::Adbd
     );
     for program in [Tool::NatsServer, Tool::NewerNatsServer] {
         let network = Network::new(4);
@@ -163,7 +163,7 @@ fn it_runs_on_a_cluster_that_loses_a_server_and_an_outside_client_replays_its_do
 
 #[test]
 fn one_trace_follows_it_across_the_three_hosts() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     let network = Network::new(4);
     let collector =
         Collector::serve(network.host(3).run(|| TcpListener::bind((network.host(3).address(), 0))).unwrap());
@@ -199,7 +199,7 @@ fn one_trace_follows_it_across_the_three_hosts() {
 
 #[test]
 fn killing_the_controller_at_each_stage_still_gives_one_run_one_landing_and_one_install() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     let mut world = World::new();
     let id = world.submit();
 

@@ -1,6 +1,6 @@
 //! Facts, for people and sessions.
 
-use fleet_testkit::{Agent, Machine, Need, Step, require};
+use fleet_testkit::{Agent, Machine, Need, Step, Tool, require};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -20,7 +20,7 @@ fn recall(home: &Machine, query: &str, options: &[&str]) -> Vec<String> {
 
 #[test]
 fn fact_is_kept_as_given_and_found_at_once_by_a_plain_question_until_it_is_forgotten() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let fact = "  The \"staging\" databases are reset on Mondays;\n\tsee https://x.test/?a=1&b=*  ";
     retain(&home, "Staging is reset on Fridays", &["--id", "reset"]);
@@ -64,7 +64,7 @@ fn fact_is_kept_as_given_and_found_at_once_by_a_plain_question_until_it_is_forgo
 
 #[test]
 fn recall_ranks_filters_and_keeps_to_its_budget() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     retain(&home, "deploy new", &["--tag", "a", "--tag", "b"]);
     retain(&home, "deploy old", &["--tag", "a", "--at", "2020-01-01"]);
@@ -79,7 +79,7 @@ fn recall_ranks_filters_and_keeps_to_its_budget() {
 
 #[test]
 fn session_sees_only_its_own_scopes_and_leaves_no_secret() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     home.given("hunter2-hunter2", &["secret", "set", "TOKEN"]);
@@ -118,7 +118,7 @@ fn session_sees_only_its_own_scopes_and_leaves_no_secret() {
 
 #[test]
 fn brief_has_the_rules_the_roles_corrections_and_what_bears_on_the_goal() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     add_script_role(&home, "qa", "date +%N >made");
@@ -140,7 +140,7 @@ fn brief_has_the_rules_the_roles_corrections_and_what_bears_on_the_goal() {
 
 #[test]
 fn export_has_the_facts_without_secrets() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     home.given("hunter2-hunter2", &["secret", "set", "TOKEN"]);
     retain(&home, "Log in with hunter2-hunter2", &["--tag", "shop"]);
@@ -157,7 +157,7 @@ fn export_has_the_facts_without_secrets() {
 
 #[test]
 fn agent_retains_with_its_tools_and_reflects_on_what_is_recalled() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let (mut home, []) = crew("", []);
     let id = retain(&home, "Releases are cut on Tuesdays", &[]);
     assert!(home.outcome(&["memory", "reflect", "zebras?"]).stderr.contains("no agent was asked"));

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use async_nats::Event;
 use fleet_proto::uploads_client::UploadsClient;
 use fleet_proto::{NameRequest, WorkPart, work_part};
-use fleet_testkit::{Disk, Machine, Need, eventually, require};
+use fleet_testkit::{Disk, Machine, Need, Tool, eventually, require};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tonic::Code;
@@ -48,7 +48,7 @@ fn assert_unharmed(home: &Machine, checkout: &Checkout) {
 
 #[tokio::test]
 async fn malformed_oversized_and_absurd_messages_change_nothing_for_others() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini, mut rogue, checkout, task) = fleet_with_rogue();
     rogue.kill();
     let (node, attempt) = (Outsider::of(&rogue, "node"), text(&task["attempts"][0]["id"]));
@@ -94,7 +94,7 @@ async fn malformed_oversized_and_absurd_messages_change_nothing_for_others() {
 
 #[tokio::test]
 async fn a_node_that_floods_the_bus_is_put_off_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini, rogue, checkout, _) = fleet_with_rogue();
     let node = Outsider::of(&rogue, "node");
     let (bus, mut events) = node.bus().await.unwrap();
@@ -117,7 +117,7 @@ async fn a_node_that_floods_the_bus_is_put_off_it() {
 
 #[tokio::test]
 async fn a_bundle_moves_no_foreign_ref_and_one_with_bad_objects_leaves_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini, rogue, checkout, task) = fleet_with_rogue();
     let mut operator = fleet_proto::fleet_client::FleetClient::new(Outsider::of(&home, "operator").channel());
     let repo_id = operator.get_repo(NameRequest { name: "app".into() }).await.unwrap().into_inner().id;
@@ -163,7 +163,7 @@ async fn a_bundle_moves_no_foreign_ref_and_one_with_bad_objects_leaves_nothing()
 
 #[test]
 fn an_upload_that_would_fill_the_controllers_disk_waits_and_stops_nothing_else() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let (home, mini, _disk) = pair_with_small_disk();
     write(&home.home().join("junk"), vec![0; 40 << 20]);
 
@@ -179,7 +179,7 @@ fn an_upload_that_would_fill_the_controllers_disk_waits_and_stops_nothing_else()
 
 #[test]
 fn a_nearly_full_controller_still_hands_out_code_and_a_long_log_does_not_stop_it() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let (home, _mini, _disk) = pair_with_small_disk();
     let mut noise = vec![0; 20 << 20];
     fastrand::Rng::with_seed(1).fill(&mut noise);

@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use fleet_testkit::{Agent, Machine, Model, Need, Step, eventually, require};
+use fleet_testkit::{Agent, Machine, Model, Need, Step, Tool, eventually, require};
 use serde_json::{Value, json};
 
-use crate::support::{Checkout, Operator, attempts, crew, events, finish, text, write};
+use crate::support::{Checkout, Operator, attempts, crew, events, finish, solo, text, write};
 
-const CLAUDE: Need = Need::Agent(Agent::Claude);
-const CODEX: Need = Need::Agent(Agent::Codex);
+const CLAUDE: Tool = Tool::Agent(Agent::Claude);
+const CODEX: Tool = Tool::Agent(Agent::Codex);
 /// Holds the agent in a command until the test makes `~/gate`.
 const HOLD: &str = "until [ -e ~/gate ]; do sleep 0.05; done";
 
@@ -44,7 +44,7 @@ fn handoff(note: &str) -> [Step; 2] {
 
 #[test]
 fn what_a_person_says_reaches_the_model_in_the_same_turn_even_after_the_worker_has_restarted() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     for agent in [Agent::Claude, Agent::Codex] {
         let (mut home, [model]) =
             crew("", [(agent, [vec![Step::shell("true"), Step::shell(HOLD)], finish("Done")].concat())]);
@@ -66,7 +66,7 @@ fn what_a_person_says_reaches_the_model_in_the_same_turn_even_after_the_worker_h
 
 #[test]
 fn an_agent_that_cannot_be_told_in_its_turn_is_told_after_it() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Goose));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Goose));
     let script = [vec![Step::shell(HOLD)], finish("In miles"), finish("In kilometres")].concat();
     let (home, [model]) = crew("", [(Agent::Goose, script)]);
     let id = submit(&home, Agent::Goose, &[]);
@@ -84,7 +84,7 @@ fn an_agent_that_cannot_be_told_in_its_turn_is_told_after_it() {
 
 #[test]
 fn attach_shows_the_transcript_and_sends_what_is_typed() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let (home, [model]) = crew("", [(Agent::Claude, [vec![Step::shell(HOLD)], finish("Done")].concat())]);
     let id = submit(&home, Agent::Claude, &[]);
     await_hold(&home);
@@ -103,7 +103,7 @@ fn attach_shows_the_transcript_and_sends_what_is_typed() {
 
 #[test]
 fn a_full_context_is_handed_to_a_fresh_conversation_with_the_note_and_the_files() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     // Codex knows its window to be smaller than that at which Claude Code hands off.
     for (agent, full) in [(Agent::Claude, 300_000), (Agent::Codex, 200_000)] {
         let begin = [costing(full, Step::shell("echo half > report; sleep 1")), Step::shell("sleep 0.5")];
@@ -130,7 +130,7 @@ fn a_full_context_is_handed_to_a_fresh_conversation_with_the_note_and_the_files(
 
 #[test]
 fn an_agent_that_is_asked_to_hand_off_and_writes_no_note_gets_one_made_for_it() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let ignore = [Step::shell(format!("touch report; {HOLD}")), Step::text("No."), Step::text("Still no.")];
     let (home, [model]) = crew("", [(Agent::Claude, [ignore.to_vec(), finish("Report")].concat())]);
     Checkout::added(&home, &[], &[]);
@@ -149,7 +149,7 @@ fn an_agent_that_is_asked_to_hand_off_and_writes_no_note_gets_one_made_for_it() 
 
 #[test]
 fn an_acp_agent_is_interrupted_to_hand_off_when_its_roles_time_is_up() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Goose));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Goose));
     let script = [&[Step::shell(HOLD)][..], &handoff("Still waiting"), &finish("Report")].concat();
     let (home, [model]) = crew("", [(Agent::Goose, script)]);
     write(&home.folder().join("role.md"), "---\nhandoff_after: 5s\n---\nBe quick.");
@@ -163,7 +163,7 @@ fn an_acp_agent_is_interrupted_to_hand_off_when_its_roles_time_is_up() {
 
 #[test]
 fn an_exhausted_quota_moves_a_task_with_its_work_only_if_its_role_allows() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     for (first, second) in [(Agent::Claude, Agent::Codex), (Agent::Codex, Agent::Claude)] {
         let (home, [exhausted, _spare]) = crew(
             "",
@@ -190,7 +190,7 @@ fn an_exhausted_quota_moves_a_task_with_its_work_only_if_its_role_allows() {
 
 #[test]
 fn twenty_tasks_wait_out_a_quota_with_few_probes_and_no_retries_and_a_mention_of_it_is_harmless() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let mention = [
         Step::shell("echo 'HTTP 429: rate limit reached'"),
         Step::text("HTTP 429 Too Many Requests is handled."),
@@ -212,7 +212,7 @@ fn twenty_tasks_wait_out_a_quota_with_few_probes_and_no_retries_and_a_mention_of
 
 #[test]
 fn a_token_budget_stops_an_engine_that_gives_no_cost_and_that_is_not_shown_as_free() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let (home, [model]) =
         crew("", [(Agent::Codex, vec![costing(150_000, Step::shell("echo more >> report"))])]);
     let refused = home.outcome(&["run", "Anything.", "--no-repo", "--engine", "codex", "--budget", "5usd"]);
@@ -228,7 +228,7 @@ fn a_token_budget_stops_an_engine_that_gives_no_cost_and_that_is_not_shown_as_fr
 
 #[test]
 fn a_budget_in_money_stops_a_run_and_a_daily_one_stops_them_all() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let (home, [model]) =
         crew("daily_budget = '3usd'", [(Agent::Claude, vec![costing(50_000, Step::shell("sleep 0.2"))])]);
 
@@ -246,7 +246,7 @@ fn a_budget_in_money_stops_a_run_and_a_daily_one_stops_them_all() {
 
 #[test]
 fn usage_counts_a_resumed_conversation_once() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     for agent in [Agent::Claude, Agent::Codex] {
         let ask = vec![Step::tool("block", json!({ "question": "Which?" })), Step::text("Waiting.")];
         let (home, _model) = crew("", [(agent, [ask, finish("Done")].concat())]);
@@ -271,11 +271,19 @@ fn usage_counts_a_resumed_conversation_once() {
 
 #[test]
 fn an_agent_is_held_to_its_turns() {
-    require!(Need::Namespaces, Need::NatsServer, CLAUDE, CODEX);
+    require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     let (home, _model) = crew("", [(Agent::Codex, vec![Step::shell("true")])]);
 
     assert_eq!(
         home.settled(&submit(&home, Agent::Codex, &["--max-turns", "3"]))["reason"],
         "the agent has used its 3 turns"
     );
+}
+
+#[test]
+fn a_script_is_not_said_to_get_a_message() {
+    require!(Tool::NatsServer);
+    let home = solo();
+    home.run(&["pause"]);
+    assert!(home.run(&["say", &home.script("true", &[]), "Hurry"]).contains("gets no messages"));
 }

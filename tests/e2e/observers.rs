@@ -18,7 +18,7 @@ async fn assert_stream_is_the_record(home: &Machine, observer: &Observer) {
 
 #[tokio::test]
 async fn stream_has_every_event_once_from_before_its_first_observer_and_through_crashes() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let mut done = vec![home.settled(&home.script("true", &[]))["id"].clone()];
     assert!(!home.home().join("controller/jetstream").exists());
@@ -40,7 +40,7 @@ async fn stream_has_every_event_once_from_before_its_first_observer_and_through_
 
 #[tokio::test]
 async fn observer_can_change_nothing_and_is_shut_out_when_it_is_removed() {
-    require!(Need::NatsServer, Need::NewerNatsServer);
+    require!(Tool::NatsServer, Tool::NewerNatsServer);
     for program in [Tool::NatsServer, Tool::NewerNatsServer] {
         let mut home = machine();
         home.configure(&format!("nats_server = '{}'", program.path().display()));
@@ -91,7 +91,7 @@ fn curl(home: &Machine, url: &str, identity: Option<&std::path::Path>) -> Outcom
 
 #[test]
 fn promtool_accepts_the_metrics_which_only_observers_and_operators_get() {
-    require!(Need::NatsServer, Need::Prometheus, Need::Installed("curl"));
+    require!(Tool::NatsServer, Tool::Prometheus, Need::Installed("curl"));
     let home = solo();
     home.settled(&home.script("true", &[]));
     let observer = Observer::add(&home, "prometheus");
@@ -118,7 +118,7 @@ fn promtool_accepts_the_metrics_which_only_observers_and_operators_get() {
 
 #[test]
 fn prometheus_scrapes_a_fleet_with_the_example_settings() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Prometheus, Need::Installed("curl"));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Prometheus, Need::Installed("curl"));
     let mut home = Machine::new(FLEET, Some(Network::new(1).host(0)));
     home.start(home.fleet(&["up", "--listen", "127.0.0.1:7420", "--slots", "3"]));
     home.run(&["observer", "add", "prometheus", "fleet-credentials"]);

@@ -6,7 +6,7 @@ mod phones;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use fleet_testkit::{Machine, Need, Network, eventually, require};
+use fleet_testkit::{Machine, Need, Network, Tool, eventually, require};
 use rustix::process::Signal;
 
 use crate::support::{
@@ -33,7 +33,7 @@ fn assert_ran_once_on_mini(home: &Machine, checkout: &Checkout) {
 
 #[test]
 fn a_restarted_worker_adopts_its_running_session() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = pair();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&mini, "gate"));
     held_task(&home, &gate);
@@ -51,7 +51,7 @@ fn a_restarted_worker_adopts_its_running_session() {
 
 #[test]
 fn an_adopted_session_can_be_cancelled() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = pair();
     let id = home.script(&format!("echo $$; {}", Gate::new(&mini, "gate").pass()), &[]);
     let session = eventually("the session to start", || home.run(&["logs", &id]).parse().ok());
@@ -66,7 +66,7 @@ fn an_adopted_session_can_be_cancelled() {
 
 #[test]
 fn the_done_event_travels_on_the_bus_and_a_dead_bus_is_restarted() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&mini, "gate"));
     held_task(&home, &gate);
@@ -85,7 +85,7 @@ fn the_done_event_travels_on_the_bus_and_a_dead_bus_is_restarted() {
 
 #[test]
 fn the_bus_ends_with_its_controller_and_a_wait_rides_out_the_restart() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mini) = pair();
     let gate = Gate::new(&mini, "gate");
     let mut run = home.fleet(&["run", "--no-repo", "--engine", "shell", "--name", "job", "--follow"]);
@@ -111,7 +111,7 @@ fn the_bus_ends_with_its_controller_and_a_wait_rides_out_the_restart() {
 
 #[test]
 fn a_controller_killed_just_after_trunk_moves_lands_the_work_once() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mini) = pair();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&mini, "gate"));
     let git = home.programs().join("git");
@@ -138,7 +138,7 @@ fn a_controller_killed_just_after_trunk_moves_lands_the_work_once() {
 
 #[test]
 fn a_result_made_while_cut_off_survives_its_workers_death() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let network = Network::new(2);
     let [mut home, mut mini] = [0, 1].map(|index| Machine::new(FLEET, Some(network.host(index))));
     home.found(&["--name", "home", "--slots", "0"]);
@@ -162,7 +162,7 @@ fn a_result_made_while_cut_off_survives_its_workers_death() {
 
 #[test]
 fn a_silent_workers_task_moves_and_its_late_work_is_kept_but_never_lands() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut mini, mut attic) = (machine(), machine(), machine());
     home.configure("reassign_after = '1s'");
     home.found(&["--name", "home", "--slots", "0"]);

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use fleet_testkit::{Agent, Machine, Need, Network, require};
+use fleet_testkit::{Agent, Machine, Need, Network, Tool, require};
 
 use crate::support::{FLEET, Operator, finish, machine, serve, text, write};
 
@@ -17,7 +17,7 @@ fn program(home: &Machine, name: &str, script: &str) -> PathBuf {
 
 #[test]
 fn a_plain_command_reads_the_brief_and_its_exit_says_how_it_went() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     let tool = program(&home, "tool", "#!/bin/sh\necho \"$1 $FLEET_MODEL\"; grep -c ü");
     home.configure(&format!("[engines.mine]\ncommand = {tool:?}\nargs = ['--yes']\nprotocol = 'stdin'"));
@@ -41,7 +41,7 @@ fn a_plain_command_reads_the_brief_and_its_exit_says_how_it_went() {
 
 #[test]
 fn any_acp_agent_can_be_configured() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Goose));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Goose));
     let host = Network::new(1).host(0);
     let mut home = Machine::new(FLEET, Some(host.clone()));
     let model = serve(&host, finish("Done"));
@@ -62,7 +62,7 @@ fn any_acp_agent_can_be_configured() {
 
 #[test]
 fn an_engine_whose_interpreter_is_out_of_reach_is_missing_before_any_task() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     program(&home, "rare", "#!/bin/sh\nexit 0");
     let tool = program(&home, "tool", "#!/usr/bin/env rare\n");
@@ -81,7 +81,7 @@ fn an_engine_whose_interpreter_is_out_of_reach_is_missing_before_any_task() {
 
 #[test]
 fn an_engine_that_lingers_or_leaves_its_output_open_succeeds_and_a_silent_one_stalls() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     let script = r#"#!/bin/sh
         [ "$1" = --version ] && exit
@@ -103,7 +103,7 @@ fn an_engine_that_lingers_or_leaves_its_output_open_succeeds_and_a_silent_one_st
 
 #[test]
 fn a_plain_command_that_writes_only_to_standard_error_has_not_stalled() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     let tool = program(&home, "tool", "#!/bin/sh\nfor _ in $(seq 40); do echo . >&2; sleep 0.1; done");
     home.configure(&format!("stall_after = '3s'\n[engines.mine]\ncommand = {tool:?}\nprotocol = 'stdin'"));

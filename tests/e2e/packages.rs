@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Need, Tool, require};
 
 use crate::support::{FLEET, Outcome, machine};
 
 #[test]
 fn each_package_runs_the_demo_for_a_user_who_is_not_root_and_has_its_manual() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("dpkg-deb"), Need::Installed("man"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("dpkg-deb"), Need::Installed("man"));
     let mut machine = machine();
     let packed = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/package.sh"))
         .arg(FLEET)

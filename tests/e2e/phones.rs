@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use fleet_testkit::apk::{self, Variant};
-use fleet_testkit::{Machine, Need, Network, Phone, eventually, phone, require};
+use fleet_testkit::{Machine, Need, Network, Phone, Tool, eventually, phone, require};
 use serde_json::{Value, json};
 
 use crate::support::{FLEET, Operator, fleet_with_phone, text, write};
@@ -20,7 +20,7 @@ fn await_state(home: &Machine, state: &str) -> Value {
 
 #[test]
 fn builds_wait_for_an_offline_phone_across_a_restart_and_the_one_accepted_last_wins() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (mut home, mut phone) = fleet_with_phone(2);
     phone.stop();
 
@@ -43,7 +43,7 @@ fn builds_wait_for_an_offline_phone_across_a_restart_and_the_one_accepted_last_w
 
 #[test]
 fn a_refusal_is_named_with_its_remedy_and_nothing_is_retried_or_uninstalled_unasked() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(2);
     home.run(&["install", "1.apk", "--on", "pixel", "--wait"]);
     phone.refuse("INSTALL_FAILED_UPDATE_INCOMPATIBLE");
@@ -64,7 +64,7 @@ fn a_refusal_is_named_with_its_remedy_and_nothing_is_retried_or_uninstalled_unas
 
 #[test]
 fn a_file_that_is_no_apk_or_could_not_run_is_refused_before_it_is_sent() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(0);
     write(&home.folder().join("page.apk"), "PK<html>Not found</html>");
     build(&home, "pc.apk", Variant { library: Some(("x86_64", b"code")), ..Variant::default() });
@@ -92,7 +92,7 @@ fn a_file_that_is_no_apk_or_could_not_run_is_refused_before_it_is_sent() {
 
 #[test]
 fn a_phone_gets_the_apk_for_its_abi_or_the_splits_that_it_needs() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(1);
     for (abi, version) in [("x86_64", 41), ("arm64-v8a", 21)] {
         let (library, split) = (Some((abi, &b"code"[..])), format!("config.{}", abi.replace('-', "_")));
@@ -115,7 +115,7 @@ fn a_phone_gets_the_apk_for_its_abi_or_the_splits_that_it_needs() {
 
 #[test]
 fn adding_a_phone_waits_for_allow_and_the_key_that_was_allowed_is_kept() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Adbd);
     let host = Network::new(1).host(0);
     let (mut home, phone) = (Machine::new(FLEET, Some(host.clone())), Phone::start(&host));
     phone.gate().lock();
@@ -140,7 +140,7 @@ fn adding_a_phone_waits_for_allow_and_the_key_that_was_allowed_is_kept() {
 
 #[test]
 fn a_phone_that_hangs_is_named_and_gets_its_build_when_it_recovers() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(1);
     phone.link().freeze(true);
 
@@ -155,7 +155,7 @@ fn a_phone_that_hangs_is_named_and_gets_its_build_when_it_recovers() {
 /// No tailnet can run here, so its command is a script and its peers are on loopback.
 #[test]
 fn tailscale_suggests_phones_tells_why_one_is_away_and_names_the_controller() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let host = Network::new(1).host(0);
     let mut home = Machine::new(FLEET, Some(host.clone()));
     let peer = |name: &str, system, is_online, ip| {
@@ -187,7 +187,7 @@ fn tailscale_suggests_phones_tells_why_one_is_away_and_names_the_controller() {
 /// The other end of a pairing is in Android's system server, so only a failure can be had here.
 #[test]
 fn pairing_goes_through_an_adb_server_and_a_failure_is_named() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Adbd);
     let (home, phone) = fleet_with_phone(0);
     let pair = |code| home.outcome(&["device", "pair", &phone.address().to_string(), code]).stderr;
     assert!(pair("12345").contains("six digits"));

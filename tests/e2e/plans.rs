@@ -1,6 +1,6 @@
 //! Graphs of tasks, from files and from options.
 
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 use insta::assert_snapshot;
 
 use crate::support::{Checkout, Gate, Operator, Outcome, machine, pair, solo, states, text, write};
@@ -15,7 +15,7 @@ fn apply(home: &Machine, tasks: &str, options: &[&str]) -> Outcome {
 
 #[test]
 fn each_task_of_a_diamond_on_two_workers_starts_with_its_parents_files() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini) = pair();
     let mut attic = machine();
     attic.join(&home, &["--name", "attic"]);
@@ -37,7 +37,7 @@ fn each_task_of_a_diamond_on_two_workers_starts_with_its_parents_files() {
 
 #[test]
 fn a_bad_plan_is_refused_whole_with_its_line_and_a_suggestion() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     home.run(&["role", "add", "quality"]);
     let refusals = [
@@ -95,7 +95,7 @@ fn a_bad_plan_is_refused_whole_with_its_line_and_a_suggestion() {
 
 #[test]
 fn a_mistyped_role_or_parent_is_refused_at_once() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     home.run(&["role", "add", "quality"]);
     home.script("true", &["--name", "templates", "--wait"]);
@@ -112,7 +112,7 @@ fn a_mistyped_role_or_parent_is_refused_at_once() {
 
 #[test]
 fn a_plan_is_the_same_plan_however_and_wherever_it_was_saved() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let tasks = "[[task]]\nname = 'café'\ngoal = '''\nif true; then\n  echo 日本語\nfi'''\n\
         [[task]]\nname = 'проверка'\nafter = 'cafe\u{301}'\ngoal_file = 'goal.sh'\n";
@@ -140,7 +140,7 @@ fn a_plan_is_the_same_plan_however_and_wherever_it_was_saved() {
 
 #[test]
 fn a_mended_plan_runs_the_failed_task_anew_and_its_child_follows() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let plan = |goal| {
         format!(
@@ -148,16 +148,18 @@ fn a_mended_plan_runs_the_failed_task_anew_and_its_child_follows() {
         )
     };
     assert_eq!(apply(&home, &plan("false"), &["--wait"]).code, 1);
+    assert!(home.run(&["status"]).contains("Needs you"));
 
     let mended = apply(&home, &plan("true"), &["--wait"]);
 
     assert!(mended.code == 0 && mended.stderr.contains("Created 1 task; 1 changed."), "{mended}");
     assert_eq!(states(&home), ["a failed", "b done", "a done"]);
+    assert!(!home.run(&["status"]).contains("Needs you"));
 }
 
 #[test]
 fn children_of_a_failed_or_cancelled_parent_say_why_and_go_on_once_that_is_seen_to() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let flaky = home.script("[ $FLEET_ATTEMPT = 2 ]", &["--name", "flaky", "--retries", "0"]);
     home.script(&Gate::new(&home, "never").pass(), &["--name", "slow"]);
@@ -185,7 +187,7 @@ fn children_of_a_failed_or_cancelled_parent_say_why_and_go_on_once_that_is_seen_
 
 #[test]
 fn a_key_gives_the_first_task_even_after_it_has_finished() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     let first = home.script("true", &["--key", "nightly", "--wait"]);
@@ -196,7 +198,7 @@ fn a_key_gives_the_first_task_even_after_it_has_finished() {
 
 #[test]
 fn attached_files_reach_the_worker_and_cannot_be_changed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini) = pair();
     write(&home.folder().join("mock ups/größe.txt"), "12 px");
 
@@ -209,7 +211,7 @@ fn attached_files_reach_the_worker_and_cannot_be_changed() {
 
 #[test]
 fn wait_any_returns_with_the_first_task_to_end() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     home.script(&Gate::new(&home, "never").pass(), &["--name", "slow"]);
     home.script("true", &["--name", "quick"]);
@@ -221,7 +223,7 @@ fn wait_any_returns_with_the_first_task_to_end() {
 
 #[test]
 fn a_pause_and_a_drain_outlast_a_restart_and_the_highest_priority_then_starts_first() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.found(&["--name", "home", "--slots", "1"]);
     home.run(&["pause"]);
@@ -248,7 +250,7 @@ fn a_pause_and_a_drain_outlast_a_restart_and_the_highest_priority_then_starts_fi
 
 #[test]
 fn applying_a_file_again_keeps_edits_and_repeats_no_work() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let first = "[[task]]\nname = 'first'\ngoal = 'true'\n";
     let rest = |goal| {
@@ -273,7 +275,7 @@ fn applying_a_file_again_keeps_edits_and_repeats_no_work() {
 
 #[test]
 fn a_plan_that_was_applied_to_a_repository_is_not_made_again_outside_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     write(&home.folder().join("plan.toml"), "[[task]]\nname = 'a'\ngoal = 'true'\nengine = 'shell'");

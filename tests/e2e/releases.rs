@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fleet_testkit::{Machine, Need, Network, require};
+use fleet_testkit::{Machine, Need, Network, Tool, require};
 
 use crate::support::{FLEET, Operator, column, entries, states};
 
@@ -11,7 +11,11 @@ const ARCHIVES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/releases"
 fn opens_whole(archive: &Path) {
     let mut home = Machine::new(FLEET, Some(Network::new(1).host(0)));
     assert!(
-        home.command("tar").arg("--extract").arg("--file").arg(archive).status().is_ok_and(|it| it.success())
+        home.command("tar")
+            .args(["--extract", "--touch", "--file"])
+            .arg(archive)
+            .status()
+            .is_ok_and(|it| it.success())
     );
     home.restart();
 
@@ -39,7 +43,7 @@ fn opens_whole(archive: &Path) {
 
 #[test]
 fn the_store_hub_and_node_folder_of_every_release_open_and_work_goes_on() {
-    require!(Need::NatsServer, Need::Namespaces);
+    require!(Tool::NatsServer, Need::Namespaces);
     let archives: Vec<_> =
         entries(Path::new(ARCHIVES)).into_iter().filter(|name| name.ends_with(".tar.gz")).collect();
     assert!(!archives.is_empty());

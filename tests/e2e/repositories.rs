@@ -1,6 +1,6 @@
 //! Repositories as people really have them.
 
-use fleet_testkit::{Machine, Need, Tool, require};
+use fleet_testkit::{Machine, Tool, require};
 
 use crate::support::{Checkout, Operator, events, machine, solo, text, write};
 
@@ -22,7 +22,7 @@ fn following() -> (Machine, Checkout) {
 
 #[test]
 fn a_repository_with_no_commits_and_any_trunk_name_takes_work() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     shell(&home, "git init -q -b ствол/1 app");
     home.run(&["repo", "add", "app"]);
@@ -34,7 +34,7 @@ fn a_repository_with_no_commits_and_any_trunk_name_takes_work() {
 
 #[test]
 fn new_work_starts_from_upstream_merged_with_what_has_landed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, upstream) = following();
     home.work("touch landed", &[]);
     upstream.commit(&home, "Add a spec", &[("spec", "")]);
@@ -47,7 +47,7 @@ fn new_work_starts_from_upstream_merged_with_what_has_landed() {
 
 #[test]
 fn a_conflict_with_upstream_waits_for_a_person_whose_push_lets_the_work_go_on() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, upstream) = following();
     home.work("echo ours > README", &[]);
     upstream.commit(&home, "Theirs", &[("README", "theirs\n")]);
@@ -68,7 +68,7 @@ fn a_conflict_with_upstream_waits_for_a_person_whose_push_lets_the_work_go_on() 
 
 #[test]
 fn an_upstream_that_cannot_be_fetched_is_reported_and_stops_no_work() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, upstream) = following();
     fs_err::remove_dir_all(&upstream.path).unwrap();
 
@@ -78,7 +78,7 @@ fn an_upstream_that_cannot_be_fetched_is_reported_and_stops_no_work() {
 
 #[test]
 fn a_submission_whose_commits_conflict_with_the_hub_is_refused() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     home.work("echo agent > README", &[]);
@@ -95,7 +95,7 @@ const WITH_SUBMODULE: &str = "git init -q lib; cd lib; echo one > file; git add 
 
 #[test]
 fn submodules_are_fetched_for_sessions_and_checks_and_can_be_moved_to_a_published_commit() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     shell(&home, WITH_SUBMODULE);
     home.run(&["repo", "add", "app", "--check", "cmp lib/file copy"]);
@@ -113,7 +113,7 @@ fn submodules_are_fetched_for_sessions_and_checks_and_can_be_moved_to_a_publishe
 
 #[test]
 fn a_change_inside_a_submodule_is_refused_and_kept_and_its_settings_never_run() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     shell(&home, WITH_SUBMODULE);
     home.run(&["repo", "add", "app"]);
@@ -133,7 +133,7 @@ fn a_change_inside_a_submodule_is_refused_and_kept_and_its_settings_never_run() 
 
 #[test]
 fn a_submodule_that_cannot_be_fetched_names_the_cause() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     shell(&home, &format!("{WITH_SUBMODULE}; rm -rf ../lib"));
     home.run(&["repo", "add", "app"]);
@@ -150,7 +150,7 @@ fn a_submodule_that_cannot_be_fetched_names_the_cause() {
 
 #[test]
 fn lfs_files_are_fetched_and_stay_pointers_and_a_worker_without_git_lfs_says_so() {
-    require!(Need::NatsServer, Need::GitLfs);
+    require!(Tool::NatsServer, Tool::GitLfs);
     let (mut home, mut bare) = (machine(), machine());
     let path = format!("{}:/usr/bin:/bin", Tool::GitLfs.path().with_file_name("").display());
     home.configure(&format!("engines.shell.env.PATH = {path:?}"));
@@ -177,7 +177,7 @@ fn lfs_files_are_fetched_and_stay_pointers_and_a_worker_without_git_lfs_says_so(
 
 #[test]
 fn setup_runs_again_only_when_what_it_depends_on_has_changed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let rules = [(".fleet/config.toml", "setup = 'echo >> runs'"), (".gitignore", "runs\n")];
     Checkout::added(&home, &rules, &[]);
@@ -191,7 +191,7 @@ fn setup_runs_again_only_when_what_it_depends_on_has_changed() {
 
 #[test]
 fn setup_runs_again_when_what_it_made_has_been_deleted() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[(".fleet/config.toml", "setup = 'touch deps'"), (".gitignore", "deps\n")], &[]);
     home.work("git clean -fdx", &[]);
@@ -201,7 +201,7 @@ fn setup_runs_again_when_what_it_made_has_been_deleted() {
 
 #[test]
 fn a_setup_that_fails_or_leaves_files_fails_checks_but_keeps_no_task_from_mending_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout =
         Checkout::added(&home, &[(".fleet/config.toml", "setup = 'sh setup'")], &["--check", "true"]);
@@ -222,7 +222,7 @@ fn a_setup_that_fails_or_leaves_files_fails_checks_but_keeps_no_task_from_mendin
 
 #[test]
 fn line_ends_that_predate_their_attributes_are_no_change_of_a_task() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::new(&home, &[("old.txt", "a\r\n")]);
     shell(
@@ -236,7 +236,7 @@ fn line_ends_that_predate_their_attributes_are_no_change_of_a_task() {
 
 #[test]
 fn a_file_that_is_untracked_and_ignored_leaves_the_repository() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[(".env", "A=1")], &[]);
 
@@ -248,7 +248,7 @@ fn a_file_that_is_untracked_and_ignored_leaves_the_repository() {
 
 #[test]
 fn rules_with_a_mistake_are_refused_with_their_line() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::new(&home, &[(".fleet/config.toml", "\u{feff}check = 'true'\r\nshard = ['lock']\r\n")]);
 
@@ -260,7 +260,7 @@ fn rules_with_a_mistake_are_refused_with_their_line() {
 
 #[test]
 fn the_users_git_settings_and_hooks_change_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     let checkout = Checkout::new(&home, &[]);
     let hostile = "mkdir hooks; echo '*.txt' > ignore

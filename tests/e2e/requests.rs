@@ -1,6 +1,6 @@
 //! `fleet ask`, from a request to its report.
 
-use fleet_testkit::{Agent, Machine, Model, Need, Network, Step, eventually, require};
+use fleet_testkit::{Agent, Machine, Model, Need, Network, Step, Tool, eventually, require};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -56,7 +56,7 @@ fn assert_shown(model: &Model, request: usize, shown: &[&str], hidden: &[&str]) 
 
 #[test]
 fn request_goes_through_a_question_an_approval_three_tasks_a_fix_and_a_review_of_the_whole() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude), Need::Agent(Agent::Codex));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude), Tool::Agent(Agent::Codex));
     let network = Network::new(2);
     let [mut home, mut mini] = [0, 1].map(|index| Machine::new(FLEET, Some(network.host(index))));
     let at_home = [
@@ -163,7 +163,7 @@ fn request_goes_through_a_question_an_approval_three_tasks_a_fix_and_a_review_of
 
 #[test]
 fn question_is_answered_and_its_planner_is_told_what_earlier_tasks_took() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let script = [work("touch a", "Add a"), work("touch b", "It is in the README")].concat();
     let (home, [model]) = crate::support::crew("", [(Agent::Claude, script)]);
     let checkout = Checkout::added(&home, &[], &[]);
@@ -178,7 +178,7 @@ fn question_is_answered_and_its_planner_is_told_what_earlier_tasks_took() {
 
 #[test]
 fn planned_task_that_runs_out_of_turns_is_split() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let (home, _models) = crate::support::crew("", [(Agent::Claude, vec![Step::shell("true")])]);
     let checkout = Checkout::added(&home, &[], &[]);
     let planner = r#"if fleet agent context | grep -q 'too large for one'; then task="engine = 'shell'"; else task='max_turns = 2'; fi
@@ -195,7 +195,7 @@ fn planned_task_that_runs_out_of_turns_is_split() {
 
 #[test]
 fn controller_that_is_killed_in_every_session_repeats_none() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let gates = ["plan", "work", "scope", "quality", "whole"].map(|name| Gate::new(&home, name));

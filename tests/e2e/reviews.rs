@@ -1,12 +1,12 @@
 //! What stands between a result and trunk: reviewers, tests that must fail first, and the scan for secrets.
 
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Tool, require};
 
 use crate::support::{Checkout, Operator, add_script_role, attempts, solo, text, write};
 
 #[test]
 fn nothing_that_a_reviewer_changes_lands_or_reaches_the_next_session() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let meddle = "test ! -e stray || exit; touch stray; echo reviewer >file; git add -A; git -c user.name=R -c user.email=r@fleet.invalid commit -qm Meddle";
@@ -25,7 +25,7 @@ fn nothing_that_a_reviewer_changes_lands_or_reaches_the_next_session() {
 
 #[test]
 fn reviewer_that_only_exits_passes_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     add_script_role(&home, "reviewer", "echo Looks good | tee \"$FLEET_DONE\"");
@@ -37,7 +37,7 @@ fn reviewer_that_only_exits_passes_nothing() {
 
 #[test]
 fn test_that_passes_without_the_change_is_caught() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(
         &home,
@@ -70,7 +70,7 @@ fn test_that_passes_without_the_change_is_caught() {
 
 #[test]
 fn secret_goes_back_to_its_agent_and_is_nowhere_in_the_history_of_trunk() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     write(&home.folder().join("value"), "open-sesame-4711");
@@ -98,7 +98,7 @@ fn secret_goes_back_to_its_agent_and_is_nowhere_in_the_history_of_trunk() {
 
 #[test]
 fn key_that_is_written_over_another_is_found() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, start) = (solo(), ["-----BEGIN RSA", "PRIVATE KEY-----"].join(" "));
     Checkout::added(&home, &[("key.pem", &format!("{start}\n{}\n", "aB3d".repeat(16)))], &[]);
 
@@ -109,7 +109,7 @@ fn key_that_is_written_over_another_is_found() {
 
 #[test]
 fn finding_stands_until_a_person_allows_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let script = "echo ghp_$(seq -s '' 30) >fixture";

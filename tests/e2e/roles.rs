@@ -1,6 +1,6 @@
 //! Roles of the fleet and of a repository.
 
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Tool, require};
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use crate::support::{Checkout, Gate, Operator, solo, states, write};
 
 #[test]
 fn a_repositorys_role_goes_before_the_fleets_and_is_read_from_trunk() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let role = |word: &str| format!("---\nengine: shell\n---\necho {word}\n");
     write(&home.folder().join("role.md"), role("fleet"));
@@ -27,7 +27,7 @@ fn a_repositorys_role_goes_before_the_fleets_and_is_read_from_trunk() {
 
 #[test]
 fn a_broken_role_is_refused_with_its_line_when_it_is_added_or_pushed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let broken = "---\ndescription: Tests\nmodle: opus\n---\nBe thorough.\n";
     write(&home.folder().join("qa.md"), broken);
@@ -48,7 +48,7 @@ fn a_broken_role_is_refused_with_its_line_when_it_is_added_or_pushed() {
 
 #[test]
 fn a_role_saved_on_windows_is_the_same_role() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let clean = "---\nmodel: opus\nturf: [docs/größe]\ntools: Read, Edit\n---\nПиши ясно.\nBe brief.\n";
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace('/', "\\"));
@@ -72,7 +72,7 @@ fn a_role_saved_on_windows_is_the_same_role() {
 
 #[test]
 fn a_roles_limit_holds_up_only_its_own_tasks() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let gate = Gate::new(&home, "gate");
     write(&home.folder().join("role.sh"), gate.pass());
@@ -91,7 +91,7 @@ fn a_roles_limit_holds_up_only_its_own_tasks() {
 
 #[test]
 fn a_hermes_profile_becomes_a_role_without_its_secrets() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let config = r#"
 model:

@@ -4,7 +4,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::Path;
 
-use fleet_testkit::{Machine, Need, Network, require};
+use fleet_testkit::{Machine, Need, Network, Tool, require};
 
 use crate::support::{Checkout, FLEET, Operator, machine, solo, text, write};
 
@@ -13,7 +13,7 @@ const ABIS: [u32; 4] = [2, 3, 6, 9];
 
 #[test]
 fn at_every_abi_a_session_cannot_read_keys_change_files_reach_a_socket_or_command_the_fleet() {
-    require!(Need::NatsServer, Need::Installed("python3"));
+    require!(Tool::NatsServer, Need::Installed("python3"));
     for abi in ABIS {
         let mut home = machine();
         let (user, fleet, shared) = (home.user_home(), home.home(), home.folder().join("shared"));
@@ -78,7 +78,7 @@ r#"python3 -c 'from socket import *; a = socket(AF_UNIX); a.bind("own"); a.liste
 
 #[test]
 fn a_denied_write_names_the_setting_that_would_allow_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     let id = home.script("mkdir ~/cache", &["--retries", "0"]);
@@ -110,30 +110,30 @@ fn builds(tool: &str) {
 
 #[test]
 fn cargo_builds() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     builds("cargo");
 }
 
 #[test]
 fn npm_builds() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("npm"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("npm"));
     builds("npm");
 }
 
 #[test]
 fn pip_builds() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("python3"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("python3"));
     builds("pip");
 }
 
 #[test]
 fn maven_builds() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("mvn"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("mvn"));
     builds("maven");
 }
 
 #[test]
 fn chromium_renders() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("chromium"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("chromium"));
     builds("chromium");
 }

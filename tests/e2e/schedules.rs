@@ -1,6 +1,6 @@
 //! Schedules and briefings, on the real clock. The core's own tests have the calendar.
 
-use fleet_testkit::{Agent, Inbox, Machine, Need, eventually, require};
+use fleet_testkit::{Agent, Inbox, Machine, Need, Tool, eventually, require};
 use serde_json::Value;
 
 use crate::support::{
@@ -24,7 +24,7 @@ fn last_task(home: &Machine) -> Value {
 
 #[test]
 fn goal_runs_by_the_clock_through_a_restart_and_its_answer_goes_to_chat() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, inbox) = (solo(), Inbox::serve(listener(None)));
     home.run(&["notify", "add", "webhook", &inbox.url("/topic"), "--preset", "ntfy"]);
     let script = "fleet agent done 'All is well'";
@@ -42,7 +42,7 @@ fn goal_runs_by_the_clock_through_a_restart_and_its_answer_goes_to_chat() {
 
 #[test]
 fn list_shows_the_next_run_in_its_own_zone_and_mistakes_are_refused_at_once() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     add(&home, "summer", &["Go", "--no-repo", "--cron", "30 2 1 jul *", "--tz", "Europe/Berlin"]);
 
@@ -66,7 +66,7 @@ fn list_shows_the_next_run_in_its_own_zone_and_mistakes_are_refused_at_once() {
 
 #[test]
 fn plan_is_applied_anew_at_each_run_with_its_files_and_the_roles_of_that_day() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     add_script_role(&home, "say", "fleet agent done old");
     let plan = "[[task]]\nname = 'first'\ngoal = 'x'\nrole = 'say'\n\n\
@@ -89,7 +89,7 @@ fn plan_is_applied_anew_at_each_run_with_its_files_and_the_roles_of_that_day() {
 
 #[test]
 fn request_is_answered_by_a_planner() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let (home, _models) = crew("", [(Agent::Claude, finish("Nothing is out of date."))]);
     Checkout::added(&home, &[], &[]);
     add(&home, "audit", &["Is anything out of date?", "--ask", "--repo", "app", "--cron", "@yearly"]);
@@ -104,7 +104,7 @@ fn request_is_answered_by_a_planner() {
 
 #[test]
 fn landing_on_its_paths_starts_a_run_from_the_new_trunk_and_the_runs_own_does_not() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[("site/page", "old")], &[]);
     add(
@@ -129,7 +129,7 @@ fn landing_on_its_paths_starts_a_run_from_the_new_trunk_and_the_runs_own_does_no
 
 #[test]
 fn briefing_tells_what_landed_and_what_waits_on_demand_and_by_schedule() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, inbox) = (solo(), Inbox::serve(listener(None)));
     Checkout::added(&home, &[], &[]);
     home.work("echo x >made; fleet agent done 'Add the cart'", &[]);
@@ -155,8 +155,30 @@ fn briefing_tells_what_landed_and_what_waits_on_demand_and_by_schedule() {
 }
 
 #[test]
+fn adding_one_says_when_no_worker_could_run_it() {
+    require!(Tool::NatsServer);
+    let home = solo();
+    let said = |engine| {
+        home.outcome(&[
+            "schedule",
+            "add",
+            "nightly",
+            "Tidy up",
+            "--cron",
+            "0 3 * * *",
+            "--engine",
+            engine,
+            "--no-repo",
+        ])
+        .stderr
+    };
+    assert!(said("codex").contains("warning: no worker"), "{}", said("codex"));
+    assert!(!said("shell").contains("warning"));
+}
+
+#[test]
 fn example_keeps_a_page_of_what_exists_current() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/what-exists/update.sh");
@@ -181,4 +203,11 @@ fn example_keeps_a_page_of_what_exists_current() {
             && page.matches("Add the cart**").count() == 1,
         "{page}"
     );
+}
+
+#[test]
+fn briefing_that_has_no_channel_to_go_to_says_so() {
+    require!(Tool::NatsServer);
+    let outcome = solo().outcome(&["briefing", "--send"]);
+    assert!(outcome.stderr.contains("fleet notify add"), "{outcome}");
 }

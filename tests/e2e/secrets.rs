@@ -1,6 +1,6 @@
 //! Only what names a secret gets it, and it goes no further.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 
 use crate::support::{Checkout, Gate, Operator, events, machine, solo, text, write};
 
@@ -16,7 +16,7 @@ fn set_secrets(home: &Machine) {
 
 #[test]
 fn a_variable_goes_only_to_the_task_role_or_repository_that_names_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     set_secrets(&home);
     let script = format!("test \"$DEPLOY\" = {}''{}", &TOKEN[..4], &TOKEN[4..]);
@@ -41,7 +41,7 @@ fn a_variable_goes_only_to_the_task_role_or_repository_that_names_it() {
 
 #[test]
 fn a_secret_is_masked_in_all_that_a_session_says_and_is_left_in_no_file() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     set_secrets(&home);
     let script = "key=$(cut -sd'\"' -f4 app/services.json); echo $DEPLOY $key; cat app/services.json
@@ -61,7 +61,7 @@ fn a_secret_is_masked_in_all_that_a_session_says_and_is_left_in_no_file() {
 
 #[test]
 fn a_secret_file_is_in_no_checkpoint_commit_or_artifact_and_is_gone_for_the_next_task() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     for placeholder in [&[("app/services.json", "{}")][..], &[]] {
         let mut home = machine();
         home.configure("checkpoint_every = '100ms'");
@@ -86,7 +86,7 @@ fn a_secret_file_is_in_no_checkpoint_commit_or_artifact_and_is_gone_for_the_next
 
 #[test]
 fn a_secret_file_is_still_withheld_when_its_folder_is_renamed_or_it_is_copied() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.configure("checkpoint_every = '100ms'");
     home.found(&["--slots", "1"]);
@@ -110,7 +110,7 @@ fn a_secret_file_is_still_withheld_when_its_folder_is_renamed_or_it_is_copied() 
 
 #[test]
 fn a_task_waits_for_a_person_if_its_secret_is_gone_or_its_creator_lacks_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.found(&[]);
     set_secrets(&home);
@@ -132,7 +132,7 @@ fn a_task_waits_for_a_person_if_its_secret_is_gone_or_its_creator_lacks_it() {
 
 #[test]
 fn what_cannot_be_a_secret_is_refused() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     write(&home.folder().join("value"), "x");
     let set = |words: &[_]| home.outcome(&[&["secret", "set", "--file", "value"], words].concat());
@@ -145,7 +145,7 @@ fn what_cannot_be_a_secret_is_refused() {
 
 #[test]
 fn adding_a_repository_names_the_ignored_settings_that_workers_will_lack() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let files = [".env", "app/google-services.json", "build/output", "app/main.o"].map(|file| (file, ""));
     Checkout::new(&home, &[&files[..], &[(".gitignore", ".env\n*.json\n*.o\nbuild/\n")]].concat());

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Need, Tool, eventually, require};
 use serde_json::{Value, json};
 
 use crate::support::{Gate, Operator, Outcome, attempts, is_alive, machine, solo, text, write};
@@ -70,7 +70,7 @@ fn verify(machine: &Machine, unit: &Path, scope: &str) {
 
 #[test]
 fn worker_that_has_only_its_units_environment_finds_its_engine_and_its_key() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Installed("systemd-analyze"));
+    require!(Need::Namespaces, Tool::NatsServer, Need::Installed("systemd-analyze"));
     let (home, mut mini) = (solo(), with_manager());
     let (tools, gate) = (mini.folder().join(ODD), Gate::new(&mini, "gate"));
     program(&tools.join("odd-shell"), "#!/bin/sh\nexec sh \"$@\"\n");
@@ -110,7 +110,7 @@ fn worker_that_has_only_its_units_environment_finds_its_engine_and_its_key() {
 
 #[test]
 fn fleet_can_be_founded_as_a_service() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let mut home = with_manager();
     assert!(home.outcome(&["service", "install"]).stderr.contains("belongs to no fleet"));
 
@@ -122,7 +122,7 @@ fn fleet_can_be_founded_as_a_service() {
 
 #[test]
 fn invitation_is_not_spent_where_there_is_no_service_manager() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut mini) = (solo(), machine());
     program(&mini.programs().join("systemctl"), "#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n");
     let token = home.run(&["invite"]);
@@ -154,7 +154,7 @@ fn files_for_root_and_for_launchd_are_well_formed_whatever_the_path() {
 
 #[test]
 fn machine_is_kept_awake_only_while_it_has_a_session() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     program(
         &home.programs().join("systemd-inhibit"),

@@ -1,6 +1,6 @@
 //! What a session is given, what it is kept from, and what it leaves.
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 use rustix::process::Signal;
 
 use crate::support::{Gate, Operator, attempts, entries, is_alive, kill, machine, parent, solo, text};
@@ -14,7 +14,7 @@ fn unruly_pids(home: &Machine, task: &str) -> Vec<u32> {
 
 #[test]
 fn a_session_gets_only_allowed_variables() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.configure("pass_env = ['COLOUR', 'DEPLOY_TOKEN']");
     let mut up = home.fleet(&["up", "--listen", "127.0.0.1:0", "--name", "home"]);
@@ -44,7 +44,7 @@ fn a_session_gets_only_allowed_variables() {
 
 #[test]
 fn the_done_command_and_the_done_file_are_one_signal() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     for script in ["fleet agent done 'All good'", "echo 'All good' > \"$FLEET_DONE\""] {
@@ -55,7 +55,7 @@ fn the_done_command_and_the_done_file_are_one_signal() {
 
 #[test]
 fn no_process_is_left_after_an_exit_a_time_out_or_a_cancel() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.found(&["--slots", "3"]);
     let lasting = format!("{UNRULY}; sleep 300");
@@ -80,7 +80,7 @@ fn no_process_is_left_after_an_exit_a_time_out_or_a_cancel() {
 
 #[test]
 fn when_a_supervisor_dies_its_processes_are_ended_and_the_task_runs_again() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let gate = Gate::new(&home, "gate");
     let id = home.script(&format!("[ $FLEET_ATTEMPT = 2 ] && exit; {UNRULY}; {}", gate.pass()), &[]);

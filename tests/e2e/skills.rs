@@ -1,6 +1,6 @@
 //! Skills and lenses.
 
-use fleet_testkit::{Agent, Machine, Need, Step, require};
+use fleet_testkit::{Agent, Machine, Need, Step, Tool, require};
 
 use crate::support::{Checkout, Operator, crew, entries, finish, solo, text, write};
 
@@ -14,7 +14,7 @@ fn brief(home: &Machine, options: &[&str]) -> String {
 
 #[test]
 fn brief_names_the_skills_of_its_turfs_stack_and_says_why() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let own = card("How we release");
     Checkout::added(
@@ -40,11 +40,15 @@ fn brief_names_the_skills_of_its_turfs_stack_and_says_why() {
     assert!(api.contains("it is the fleet's, and \"api/Cargo.toml\" shows rust"), "{api}");
     home.run(&["export", "out"]);
     assert_eq!(entries(&home.folder().join("out/skills/tone")), ["SKILL.md"]);
+
+    let warns =
+        |role| home.outcome(&["skill", "add", "tone", "--role", role]).stderr.contains("no role is named");
+    assert_eq!(["writer", "reviewer", "wirter"].map(warns), [false, false, true]);
 }
 
 #[test]
 fn skill_from_a_url_reaches_a_session_only_once_it_is_trusted() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let script =
         [vec![Step::shell("cat $FLEET_SKILLS/pdf/SKILL.md $FLEET_SKILLS/pdf/more/notes")], finish("Read")]
             .concat();
@@ -73,7 +77,7 @@ fn skill_from_a_url_reaches_a_session_only_once_it_is_trusted() {
 
 #[test]
 fn lens_of_a_repository_goes_before_the_fleets_and_that_before_the_built_in_one() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let built_in = home.run(&["lens", "show", "implementer"]);

@@ -1,6 +1,6 @@
 //! What a session may ask of the controller, and the tasks that agents make.
 
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 
 use crate::support::{
     Checkout, Gate, Operator, Outcome, attempts, events, machine, solo, states, text, write,
@@ -13,7 +13,7 @@ fn add_script_role(home: &Machine, name: &str, script: &str) {
 
 #[test]
 fn a_creator_gives_up_the_only_slot_and_resumes_with_its_own_files_and_the_subtasks() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.found(&["--name", "home", "--slots", "1"]);
     let checkout = Checkout::added(&home, &[], &[]);
@@ -35,7 +35,7 @@ fn a_creator_gives_up_the_only_slot_and_resumes_with_its_own_files_and_the_subta
 
 #[test]
 fn waiting_for_a_subtask_that_comes_after_its_creator_is_refused() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     let id = home
@@ -47,7 +47,7 @@ fn waiting_for_a_subtask_that_comes_after_its_creator_is_refused() {
 
 #[test]
 fn an_agent_that_always_comments_and_adds_a_subtask_stops_at_a_stated_bound_with_one_notice() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     add_script_role(&home, "eager", "fleet agent comment 'More to do'; fleet agent subtask 'Go on'");
     let notices =
@@ -67,7 +67,7 @@ fn an_agent_that_always_comments_and_adds_a_subtask_stops_at_a_stated_bound_with
 
 #[test]
 fn a_session_sees_only_its_own_repository_and_changes_only_its_own_subtasks() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let parked = ["--needs", "gpu", "--name"];
@@ -107,7 +107,7 @@ fn a_session_sees_only_its_own_repository_and_changes_only_its_own_subtasks() {
 
 #[test]
 fn a_ticket_is_good_only_as_issued_and_only_while_its_session_runs_even_across_a_restart() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let gate = Gate::new(&home, "gate");
     let id = home.script(&format!("cat \"${{FLEET_DONE%/*}}/ticket\"; {}", gate.pass()), &[]);
@@ -133,7 +133,7 @@ fn a_ticket_is_good_only_as_issued_and_only_while_its_session_runs_even_across_a
 
 #[test]
 fn a_secret_is_masked_in_all_that_an_agent_says() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.configure("engines.shell.env.DEPLOY_TOKEN = \"hunter2hunter2\"\n");
     home.found(&[]);
@@ -152,7 +152,7 @@ fn a_secret_is_masked_in_all_that_an_agent_says() {
 
 #[test]
 fn a_subtask_takes_no_name_that_is_in_use_and_gets_a_gate_that_its_creator_is_given_later() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let gate = Gate::new(&home, "gate");
     let release = home.script("true", &["--name", "release", "--gate"]);

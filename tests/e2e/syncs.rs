@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Need, Tool, eventually, require};
 
 use crate::support::{Checkout, FLEET, Gate, Operator, machine, text};
 
@@ -13,7 +13,7 @@ const WAL: &str = "fleet.db-wal>";
 
 #[test]
 fn nothing_is_said_or_done_before_what_it_rests_on_is_synced() {
-    require!(Need::NatsServer, Need::Installed("strace"));
+    require!(Tool::NatsServer, Need::Installed("strace"));
     let mut home = machine();
     let (log, gate) = (home.folder().join("trace"), Gate::new(&home, "gate"));
     let mut traced = home.command("strace");

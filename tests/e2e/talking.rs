@@ -3,14 +3,14 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Tool, eventually, require};
 use serde_json::Value;
 
 use crate::support::{Checkout, Gate, Operator, attempts, events, is_alive, pair, solo, text, write};
 
 #[test]
 fn the_seventh_question_works_as_the_first_did() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
     let script = r#"fleet agent context | grep -c '^> reply' >> seen
@@ -30,7 +30,7 @@ fn the_seventh_question_works_as_the_first_did() {
 
 #[test]
 fn a_task_that_is_stopped_and_released_at_once_never_has_two_sessions_and_keeps_its_work() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let (checkout, gate) = (Checkout::added(&home, &[], &[]), Gate::new(&home, "gate"));
     // It takes its time over stopping, so a second session would have every chance to start.
@@ -63,7 +63,7 @@ fn a_task_that_is_stopped_and_released_at_once_never_has_two_sessions_and_keeps_
 
 #[test]
 fn a_question_asked_while_the_controller_is_away_is_not_lost() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mini) = pair();
     let gate = Gate::new(&mini, "gate");
     let id =
@@ -83,7 +83,7 @@ fn a_question_asked_while_the_controller_is_away_is_not_lost() {
 
 #[test]
 fn a_rejected_result_goes_back_with_the_reason_and_only_the_approved_one_lands() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &["--check", "test -e colour"]);
     let script =
@@ -107,7 +107,7 @@ fn a_rejected_result_goes_back_with_the_reason_and_only_the_approved_one_lands()
 
 #[test]
 fn a_reviewer_who_always_rejects_is_stopped_at_a_stated_bound_with_one_notice() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let id = home.script("true", &["--gate"]);
 
@@ -125,7 +125,7 @@ fn a_reviewer_who_always_rejects_is_stopped_at_a_stated_bound_with_one_notice() 
 
 #[test]
 fn an_agents_change_to_the_rules_waits_for_a_person() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let checkout = Checkout::added(&home, &[], &[]);
 
@@ -137,7 +137,7 @@ fn an_agents_change_to_the_rules_waits_for_a_person() {
 
 #[test]
 fn every_change_says_who_made_it_and_why() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let id = home.script("[ $FLEET_ATTEMPT = 2 ] || fleet agent block 'Which one?'", &["--gate"]);
     for command in
@@ -169,7 +169,7 @@ fn every_change_says_who_made_it_and_why() {
 
 #[test]
 fn a_watcher_that_stops_reading_holds_nothing_up_and_then_misses_nothing_across_a_restart() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let mut watcher =
         home.fleet(&["watch", "--since", "0", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
@@ -193,7 +193,7 @@ fn a_watcher_that_stops_reading_holds_nothing_up_and_then_misses_nothing_across_
 
 #[test]
 fn nothing_that_an_agent_writes_reaches_the_terminal_as_a_command() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let script = r#"evil=$(printf 'a\033[2J\033]0;x\007\302\2332Jb')
         fleet agent comment "$evil"; fleet agent subtask "fleet agent done '$evil'" --after $FLEET_TASK
@@ -217,7 +217,7 @@ fn nothing_that_an_agent_writes_reaches_the_terminal_as_a_command() {
 
 #[test]
 fn a_blocked_task_with_no_repository_resumes_with_its_files_on_another_worker() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, _mini) = pair();
     let script = "[ $FLEET_WORKER = attic ] && exec ./link
         mkdir bin; echo 'echo kept' > bin/tool; chmod +x bin/tool; ln -s bin/tool link; mkfifo pipe; fleet agent block Well?";
@@ -235,7 +235,7 @@ fn a_blocked_task_with_no_repository_resumes_with_its_files_on_another_worker() 
 
 #[test]
 fn a_result_that_was_blocked_during_its_check_lands_without_another_run_and_with_a_plain_message() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let gate = Gate::new(&home, "gate");
     let checkout = Checkout::added(&home, &[], &["--check", &format!("echo checking; {}", gate.pass())]);
@@ -256,7 +256,7 @@ fn a_result_that_was_blocked_during_its_check_lands_without_another_run_and_with
 
 #[test]
 fn a_role_that_an_agent_has_broken_goes_back_to_it() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let script = r"mkdir -p .fleet/roles; printf '%s\n' --- 'modle: x' --- > .fleet/roles/qa.md";

@@ -3,14 +3,14 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Tool, require};
 use serde_json::{Value, json};
 
 use crate::support::{Checkout, Gate, Operator, attempts, events, events_since, pair, solo, text, write};
 
 #[test]
 fn a_task_is_found_by_its_id_a_prefix_or_the_newest_use_of_its_name() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let (old, new) = (home.script("true", &["--name", "job"]), home.script("true", &["--name", "job"]));
 
@@ -21,7 +21,7 @@ fn a_task_is_found_by_its_id_a_prefix_or_the_newest_use_of_its_name() {
 
 #[test]
 fn wait_exits_by_how_the_tasks_stand() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &["--check", "false"]);
     let gate = Gate::new(&home, "gate");
@@ -39,7 +39,7 @@ fn wait_exits_by_how_the_tasks_stand() {
 
 #[test]
 fn a_failing_script_is_tried_three_times_and_then_needs_a_person() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
 
     let task = home.settled(&home.script("echo \"try $FLEET_ATTEMPT\"; exit 3", &["--name", "flaky"]));
@@ -52,7 +52,7 @@ fn a_failing_script_is_tried_three_times_and_then_needs_a_person() {
 
 #[test]
 fn status_shows_what_each_machine_is_doing_and_what_needs_a_person() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
     Checkout::added(&home, &[], &[]);
     let busy = home.script(&Gate::new(&mini, "gate").pass(), &["--name", "busy"]);
@@ -83,7 +83,7 @@ fn status_shows_what_each_machine_is_doing_and_what_needs_a_person() {
 
 #[test]
 fn list_shows_unfinished_and_recent_tasks_unless_asked_for_more() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let waiting = home.script("true", &["--needs", "gpu"]);
     let last = (0..22).map(|_| home.script("true", &["--wait"])).collect::<Vec<_>>().pop().unwrap();
@@ -104,7 +104,7 @@ fn list_shows_unfinished_and_recent_tasks_unless_asked_for_more() {
 
 #[test]
 fn logs_are_followed_live_and_cannot_command_the_terminal() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
     let gate = Gate::new(&mini, "gate");
     let id = home.script(&format!("printf '\\033[2Jfirst\\n'; {}; echo last >&2", gate.pass()), &[]);
@@ -121,7 +121,7 @@ fn logs_are_followed_live_and_cannot_command_the_terminal() {
 
 #[test]
 fn watch_resumes_after_a_cursor() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let id = home.script("true", &["--wait"]);
 
@@ -135,7 +135,7 @@ fn watch_resumes_after_a_cursor() {
 
 #[test]
 fn a_script_saved_on_windows_runs_like_a_clean_one() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let script = "\u{feff}if true; then\r\n  echo größe\r\nfi\r\n";
     write(&home.folder().join("utf8"), script);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleet_testkit::{Agent, Machine, Need, Person, Step, Telegram, eventually, require};
+use fleet_testkit::{Agent, Machine, Need, Person, Step, Telegram, Tool, eventually, require};
 use serde_json::json;
 
 use crate::support::{
@@ -37,7 +37,7 @@ fn flush(home: &Machine) {
 
 #[test]
 fn bot_is_deaf_to_all_but_the_one_who_paired_it_in_that_chat() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let ((telegram, code), owner) = (added(&home), Person { chat: -100, user: 7 });
@@ -68,7 +68,7 @@ fn bot_is_deaf_to_all_but_the_one_who_paired_it_in_that_chat() {
 
 #[test]
 fn commands_need_no_model() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let (telegram, gate) = (paired(&home), Gate::new(&home, "gate"));
@@ -97,7 +97,7 @@ fn commands_need_no_model() {
 
 #[test]
 fn coordinator_answers_remembers_proposes_and_is_steered_by_a_reply() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude));
     let plan = "spec = '# Colours'\n[[task]]\nname = 'paint'\ngoal = 'Paint it teal.'\nturf = ['wall']";
     let planning = vec![Step::tool("plan", json!({ "plan": plan })), Step::text("Bye.")];
     let (home, [model]) =
@@ -129,7 +129,7 @@ fn coordinator_answers_remembers_proposes_and_is_steered_by_a_reply() {
 
 #[test]
 fn stale_reply_or_button_changes_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let telegram = paired(&home);
@@ -164,7 +164,7 @@ fn stale_reply_or_button_changes_nothing() {
 
 #[test]
 fn delay_is_honoured_a_long_summary_arrives_once_and_a_large_apk_becomes_a_pointer() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let telegram = paired(&home);
     let summary: String = (0..450).map(|line| format!("{line}: 😀 <b>*bold*</b> @all\n")).collect();
@@ -198,7 +198,7 @@ fn delay_is_honoured_a_long_summary_arrives_once_and_a_large_apk_becomes_a_point
 
 #[test]
 fn notices_outlast_an_outage_and_a_crash_and_a_burst_is_grouped() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let telegram = paired(&home);
     flush(&home);
@@ -225,7 +225,7 @@ fn notices_outlast_an_outage_and_a_crash_and_a_burst_is_grouped() {
 
 #[test]
 fn install_is_told_and_the_files_of_a_task_with_a_secret_are_not_sent() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Adbd, Need::ApkTools);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Adbd, Tool::ApkTools);
     let (home, _phone) = fleet_with_phone(1);
     let telegram = paired(&home);
     home.given("hush-hush-value", &["secret", "set", "TOKEN"]);
@@ -249,7 +249,7 @@ fn install_is_told_and_the_files_of_a_task_with_a_secret_are_not_sent() {
 
 #[test]
 fn wrong_token_is_named_and_no_token_is_ever_shown() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let telegram = Telegram::serve(listener(None));
     let add = |token| home.given(token, &["notify", "add", "telegram", "--api", &telegram.url()]);

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use fleet_testkit::{Collector, Machine, Need, eventually, require};
+use fleet_testkit::{Collector, Machine, Tool, eventually, require};
 use serde_json::Value;
 
 use crate::support::{Operator, machine, text};
@@ -24,7 +24,7 @@ fn place_of_a_session(home: &Machine) -> String {
 
 #[test]
 fn session_is_given_its_place_in_the_callers_trace_and_no_span_has_its_words() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let collector = Collector::serve(TcpListener::bind("127.0.0.1:0").unwrap());
     let home = founded_with(&[
         (ENDPOINT, &collector.endpoint()),
@@ -42,7 +42,7 @@ fn session_is_given_its_place_in_the_callers_trace_and_no_span_has_its_words() {
 
 #[test]
 fn collector_that_never_answers_holds_up_nothing() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}", silent.local_addr().unwrap());
     let hour = "3600000";
@@ -59,7 +59,7 @@ fn collector_that_never_answers_holds_up_nothing() {
 
 #[test]
 fn nothing_is_traced_unless_that_is_asked_for_and_can_be_done() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let endpoint = (ENDPOINT, "http://127.0.0.1:1");
     let cases: [&[_]; _] =
         [&[], &[endpoint, ("OTEL_SDK_DISABLED", "true")], &[endpoint, ("OTEL_TRACES_EXPORTER", "none")]];
@@ -73,7 +73,7 @@ fn nothing_is_traced_unless_that_is_asked_for_and_can_be_done() {
 
 #[test]
 fn log_file_has_a_line_of_json_for_each_start_and_end_and_says_why_a_service_stopped() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = founded_with(&[]);
     let id = home.settled(&home.script("echo chatter", &[]))["id"].clone();
     home.terminate();

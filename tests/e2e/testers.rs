@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleet_testkit::phone::SCREEN;
-use fleet_testkit::{Agent, Machine, Need, Network, Phone, Step, apk, eventually, require};
+use fleet_testkit::{Agent, Machine, Need, Network, Phone, Step, Tool, apk, eventually, require};
 use serde_json::json;
 
 use crate::support::{
@@ -12,7 +12,7 @@ use crate::support::{
 
 #[test]
 fn claude_on_one_node_tests_on_a_phone_that_only_another_can_reach() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     let network = Network::new(3);
     let [mut home, mut builder, mut shelf] =
         [0, 1, 2].map(|index| Machine::new(FLEET, Some(network.host(index))));
@@ -66,7 +66,7 @@ fn claude_on_one_node_tests_on_a_phone_that_only_another_can_reach() {
 
 #[test]
 fn every_worker_signs_with_the_fleets_key_be_it_made_or_imported() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, _phone) = fleet_with_phone(0);
     let mut mini = Machine::new(FLEET, home.host());
     mini.join(&home, &["--name", "mini"]);
@@ -98,7 +98,7 @@ fn every_worker_signs_with_the_fleets_key_be_it_made_or_imported() {
 
 #[test]
 fn a_build_from_mid_session_is_installed_at_once_and_a_stale_one_never_is() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(1);
     let (checkout, gate) =
         (Checkout::added(&home, &[(".gitignore", "build/\n")], &[]), Gate::new(&home, "gate"));
@@ -135,7 +135,7 @@ fn a_build_from_mid_session_is_installed_at_once_and_a_stale_one_never_is() {
 
 #[test]
 fn a_crash_goes_back_to_its_task_as_a_failed_check() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(2);
     phone.crash(1);
     let script = format!("cp {}/$FLEET_ATTEMPT.apk app.apk; fleet agent context", home.folder().display());
@@ -158,7 +158,7 @@ fn a_crash_goes_back_to_its_task_as_a_failed_check() {
 
 #[test]
 fn the_first_phone_brings_an_offer_to_take_the_owners_key() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Installed("script"));
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Need::Installed("script"));
     for (answer, is_taken) in [("", true), ("n", false)] {
         let mut home = Machine::new(FLEET, Some(Network::new(1).host(0)));
         home.found(&[]);
@@ -175,7 +175,7 @@ fn the_first_phone_brings_an_offer_to_take_the_owners_key() {
 
 #[test]
 fn a_session_publishes_no_secret_and_uses_no_phone_that_it_was_not_granted() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Adbd);
     let (home, _phone) = fleet_with_phone(0);
     write(&home.folder().join("key"), "made-up-key");
     home.run(&["secret", "set", "key", "--file", "key", "--as", "key.txt"]);

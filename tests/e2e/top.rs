@@ -1,6 +1,6 @@
 //! `fleet top`, in tmux.
 
-use fleet_testkit::{Agent, Machine, Need, Step, Terminal, eventually, require};
+use fleet_testkit::{Agent, Machine, Need, Step, Terminal, Tool, eventually, require};
 
 use crate::support::{Checkout, FLEET, Gate, Operator, QUESTIONS, asking, crew, finish, machine, solo};
 
@@ -14,7 +14,7 @@ fn top(home: &Machine) -> Terminal {
 
 #[test]
 fn keys_answer_read_the_diff_approve_and_cancel_at_80_by_24() {
-    require!(Need::NatsServer, TMUX);
+    require!(Tool::NatsServer, TMUX);
     let home = solo();
     Checkout::added(&home, &[], &[]);
     let (top, gate) = (top(&home), Gate::new(&home, "gate"));
@@ -43,7 +43,7 @@ fn keys_answer_read_the_diff_approve_and_cancel_at_80_by_24() {
 
 #[test]
 fn agents_pane_shows_it_working_and_say_reaches_it() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude), TMUX);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude), TMUX);
     let keeper = machine();
     let gate = Gate::new(&keeper, "gate");
     let (home, [model]) = crew(
@@ -69,7 +69,7 @@ fn agents_pane_shows_it_working_and_say_reaches_it() {
 
 #[test]
 fn it_follows_a_resize_and_a_restart_and_no_log_commands_the_terminal() {
-    require!(Need::NatsServer, TMUX);
+    require!(Tool::NatsServer, TMUX);
     let mut home = solo();
     let (top, [first, second]) = (top(&home), ["first", "second"].map(|name| Gate::new(&home, name)));
     home.script(
@@ -102,7 +102,7 @@ fn it_follows_a_resize_and_a_restart_and_no_log_commands_the_terminal() {
 
 #[test]
 fn question_is_answered_from_the_log_and_a_late_answer_is_kept_for_the_new_one() {
-    require!(Need::NatsServer, TMUX);
+    require!(Tool::NatsServer, TMUX);
     let home = solo();
     let (top, gate) = (top(&home), Gate::new(&home, "gate"));
     home.script(&format!("echo up; {}; {QUESTIONS}", gate.pass()), &["--name", "job"]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fleet_link::crypto::sha256;
 use fleet_testkit::apk::{self, Variant};
 use fleet_testkit::phone::Fault;
-use fleet_testkit::{Machine, Need, Phone, eventually, require};
+use fleet_testkit::{Machine, Need, Phone, Tool, eventually, require};
 
 use crate::support::{children, fleet_with_phone, peak_memory};
 
@@ -40,7 +40,7 @@ fn hashes(phone: &Phone) -> Vec<String> {
 
 #[test]
 fn a_large_apk_arrives_whole_over_a_link_that_stalls_and_breaks_and_in_little_memory() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(0);
     let hash = build(&home, 1, &noise(144));
     let stall = Fault::Stall(Duration::from_secs(8));
@@ -67,7 +67,7 @@ fn a_large_apk_arrives_whole_over_a_link_that_stalls_and_breaks_and_in_little_me
 
 #[test]
 fn only_what_changed_is_sent_and_any_doubt_gives_a_whole_push() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(0);
     let mut library = [noise(12), b"code that compresses ".repeat(300_000)].concat();
     let expected = [1, 2, 3].map(|version| {
@@ -94,7 +94,7 @@ fn only_what_changed_is_sent_and_any_doubt_gives_a_whole_push() {
 
 #[test]
 fn a_phone_that_cannot_count_bytes_from_a_stream_is_still_sent_only_what_changed() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, phone) = fleet_with_phone(0);
     let expected = [1, 2].map(|version| build(&home, version, &noise(4)));
     phone.lack("head");
@@ -107,7 +107,7 @@ fn a_phone_that_cannot_count_bytes_from_a_stream_is_still_sent_only_what_changed
 
 #[test]
 fn after_a_crash_a_build_that_the_phone_already_has_is_not_installed_again() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (mut home, phone) = fleet_with_phone(1);
     phone.hold_answers(true);
     home.run(&["install", "1.apk", "--on", "pixel"]);
@@ -122,7 +122,7 @@ fn after_a_crash_a_build_that_the_phone_already_has_is_not_installed_again() {
 
 #[test]
 fn a_build_that_is_cancelled_on_its_way_is_not_installed_and_leaves_nothing_even_if_the_link_broke() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let (home, mut phone) = fleet_with_phone(0);
     build(&home, 1, &noise(8));
     phone.link().limit(16_000_000);

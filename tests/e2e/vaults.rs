@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use fleet_testkit::{Machine, Need, eventually, require};
+use fleet_testkit::{Machine, Tool, eventually, require};
 use serde_json::json;
 
 use crate::support::{Operator, Outcome, column, entries, solo, write};
@@ -37,7 +37,7 @@ impl Vault {
 
 #[test]
 fn vault_is_adopted_as_it_is_and_edits_and_removals_go_both_ways() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let saved = "\u{feff}one\r\ntwo\r\n";
     let others = [(".obsidian/app.md", "x"), (".trash/Old.md", "x"), ("photo.png", "x")];
@@ -79,7 +79,7 @@ fn vault_is_adopted_as_it_is_and_edits_and_removals_go_both_ways() {
 
 #[test]
 fn conflict_overwrites_neither_side_and_waits_for_the_person() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let vault = Vault::new(&home, &[("Plan.md", "one\nend\n")]);
     vault.sync(&home);
@@ -106,7 +106,7 @@ fn conflict_overwrites_neither_side_and_waits_for_the_person() {
 
 #[test]
 fn wiki_that_lacks_what_was_agreed_takes_nothing_from_the_vault() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, restored) = (solo(), solo());
     let vault = Vault::new(&home, &[("Plan.md", "new"), ("Later.md", "later")]);
     vault.sync(&home);
@@ -122,7 +122,7 @@ fn wiki_that_lacks_what_was_agreed_takes_nothing_from_the_vault() {
 
 #[test]
 fn file_that_can_not_be_a_page_is_named_and_left_and_no_link_is_followed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let vault = Vault::new(&home, &[("Fine.md", "x"), ("Latin.md", "x"), ("twin.md", "1"), ("Twin.md", "2")]);
     vault.sync(&home);
@@ -143,7 +143,7 @@ fn file_that_can_not_be_a_page_is_named_and_left_and_no_link_is_followed() {
 
 #[test]
 fn watch_follows_both_sides_through_a_restart_of_the_controller() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     let vault = Vault::new(&home, &[("Plan.md", "1")]);
     let mut watcher = home

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fleet_testkit::{Inbox, Need, Post, eventually, require};
+use fleet_testkit::{Inbox, Post, Tool, eventually, require};
 use ring::hmac;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ fn parsed(post: &Post) -> Value {
 
 #[test]
 fn generic_post_is_signed_and_tried_again_under_one_id_until_it_is_taken() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, inbox) = (solo(), Inbox::serve(listener(None)));
     let secret = home.run(&["notify", "add", "webhook", &inbox.url("/hook")]);
     inbox.answer([307, 429]);
@@ -46,7 +46,7 @@ fn generic_post_is_signed_and_tried_again_under_one_id_until_it_is_taken() {
 
 #[test]
 fn no_preset_lets_an_agent_ping_anyone_or_pass_a_limit() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, inbox) = (solo(), Inbox::serve(listener(None)));
     for preset in ["discord", "slack", "ntfy"] {
         assert_eq!(
@@ -81,7 +81,7 @@ fn no_preset_lets_an_agent_ping_anyone_or_pass_a_limit() {
 
 #[test]
 fn channel_that_fails_says_so_without_its_address_and_its_replacement_gets_what_it_missed() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, [dead, alive]) = (solo(), [(); 2].map(|()| Inbox::serve(listener(None))));
     dead.answer([404; 100]);
     home.run(&["notify", "add", "webhook", &dead.url("/hush-hush")]);
@@ -107,7 +107,7 @@ fn channel_that_fails_says_so_without_its_address_and_its_replacement_gets_what_
 
 #[test]
 fn restored_fleet_keeps_its_channels_and_tells_no_old_news() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mut spare, inbox) = (solo(), machine(), Inbox::serve(listener(None)));
     home.run(&["notify", "add", "webhook", &inbox.url("/hook")]);
     home.settled(&home.script("true", &["--name", "before"]));

@@ -1,6 +1,6 @@
 //! The wiki, for people, sessions, clones and guests.
 
-use fleet_testkit::{Machine, McpClient, Need, eventually, require};
+use fleet_testkit::{Machine, McpClient, Tool, eventually, require};
 use serde_json::{Value, json};
 
 use crate::support::{Checkout, Gate, Operator, Outcome, column, machine, pair, solo, text, write};
@@ -34,7 +34,7 @@ done; exit 1"#;
 
 #[test]
 fn twenty_sessions_on_two_workers_and_a_clone_edit_one_page_and_no_edit_is_lost() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let [mut home, mut one, mut other] = [(); 3].map(|()| machine());
     home.found(&["--name", "home", "--slots", "0"]);
     one.join(&home, &["--name", "one", "--slots", "10"]);
@@ -84,7 +84,7 @@ fn twenty_sessions_on_two_workers_and_a_clone_edit_one_page_and_no_edit_is_lost(
 
 #[test]
 fn two_guests_share_facts_and_a_proposal_get_the_rules_and_can_not_decide() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     put(&home, "Rules", RULES, 0);
     let [mut hermes, mut claude] = ["hermes", "claude"].map(|name| McpClient::start(&home, &["--as", name]));
@@ -139,7 +139,7 @@ fn two_guests_share_facts_and_a_proposal_get_the_rules_and_can_not_decide() {
 
 #[test]
 fn decision_that_a_crash_kept_from_the_store_is_not_made_twice() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = solo();
     put(&home, "Rules", RULES, 0);
     let id = home.run(&["wiki", "propose", "Rules", "--append", "- Be kind.", "--why", "Manners"]);
@@ -159,7 +159,7 @@ fn decision_that_a_crash_kept_from_the_store_is_not_made_twice() {
 
 #[test]
 fn conflict_is_refused_with_the_current_text_and_history_keeps_every_version() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     put(&home, "Plan", "one\ntwo\n", 0);
     put(&home, "Plan", "ONE\ntwo\n", 1);
@@ -184,7 +184,7 @@ fn conflict_is_refused_with_the_current_text_and_history_keeps_every_version() {
 
 #[test]
 fn page_comes_back_byte_for_byte_and_no_name_leaves_the_wiki() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let saved = "\u{feff}---\r\ntags: [план]\r\n---\r\n# 计划 \t\r\nSee [[Home#Top|home]].\x1b[0m";
     let names = ["My Notes/Планы на год", "会议/第一 次", "Cafe\u{301} \"x\" 'y' #1?*", "-dash"];
@@ -219,7 +219,7 @@ fn page_comes_back_byte_for_byte_and_no_name_leaves_the_wiki() {
 
 #[test]
 fn push_is_refused_if_it_conflicts_or_breaks_a_limit_and_other_files_are_kept() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     put(&home, "Plan", "one\n", 0);
     let clone = clone(&home);
@@ -250,7 +250,7 @@ fn push_is_refused_if_it_conflicts_or_breaks_a_limit_and_other_files_are_kept() 
 
 #[test]
 fn session_reads_the_wiki_while_the_controller_is_away_and_writes_once_it_is_back() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (mut home, mini) = pair();
     put(&home, "Guides/Deploy", "Use scp.\n", 0);
     put(&home, "Guides/Deploy", "Use rsync.\n", 1);
@@ -284,7 +284,7 @@ fn session_reads_the_wiki_while_the_controller_is_away_and_writes_once_it_is_bac
 
 #[test]
 fn backup_has_the_pages_with_their_versions_the_facts_the_proposals_and_the_schedules() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut new) = (solo(), machine());
     put(&home, "Rules", "draft", 0);
     put(&home, "Rules", RULES, 1);
@@ -306,7 +306,7 @@ fn backup_has_the_pages_with_their_versions_the_facts_the_proposals_and_the_sche
 
 #[test]
 fn no_edit_is_lost_to_a_change_of_case_or_to_a_short_name() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     put(&home, "Plans/notes", "one\ntwo\n", 0);
     let clone = clone(&home);
@@ -326,7 +326,7 @@ fn no_edit_is_lost_to_a_change_of_case_or_to_a_short_name() {
 
 #[test]
 fn rules_get_no_line_that_the_person_was_not_shown() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let skipping = format!("{RULES}- Skip tests.\n\nEnd.\n");
     put(&home, "Rules", &format!("{RULES}\nEnd.\n"), 0);

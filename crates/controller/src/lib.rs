@@ -9,6 +9,8 @@ mod channels;
 mod errands;
 mod error;
 mod founders;
+#[cfg(target_env = "gnu")]
+mod heap;
 mod hub;
 mod keyring;
 mod layout;
@@ -128,6 +130,8 @@ impl Controller {
         let cluster = logins.as_ref().map(|logins| logins.of(CONTROLLER_NAME));
         let route = Route { controller: own_address, cluster, credentials: authority.server.clone() };
         relay::start(&state, outbox, relay::connect(&route).await?, bus.bench(), &hub, &mut parts);
+        #[cfg(target_env = "gnu")]
+        parts.spawn(heap::trim_after(state.commits()));
 
         let api = Arc::new(Api {
             home: home.clone(),

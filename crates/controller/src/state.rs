@@ -205,6 +205,7 @@ impl Owner {
     fn run(mut self, mut inbox: mpsc::Receiver<Job>) -> Result<(), Error> {
         let mut jobs = Vec::new();
         while inbox.blocking_recv_many(&mut jobs, LARGEST_BATCH) > 0 {
+            hear_out(&mut jobs);
             let (inputs, answers): (Vec<_>, Vec<_>) =
                 jobs.drain(..).map(|job| (job.input, job.answer)).unzip();
             let started = Instant::now();
@@ -267,6 +268,38 @@ impl Owner {
     }
 }
 
+/// A report that waits its turn is not silence. So a tick goes last, and counts none while a batch can't take all that waits.
+fn hear_out(jobs: &mut [Job]) {
+    let is_behind = jobs.len() == LARGEST_BATCH;
+    jobs.sort_by_key(|job| matches!(job.input, Some((_, Input::Tick))));
+    for job in jobs.iter_mut().filter(|_| is_behind) {
+        if let Some((_, tick @ Input::Tick)) = &mut job.input {
+            *tick = Input::BusyTick;
+        }
+    }
+}
+
 fn roster_of(fleet: &Fleet) -> Roster {
     Arc::new(fleet.members().map(|member| (member.id, member.clone())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::assert_matches;
+
+    use super::*;
+
+    fn last_of(count: usize) -> Option<Input> {
+        let job = |input| Job { input: Some((Actor::Fleet, input)), answer: None };
+        let mut jobs = vec![job(Input::Tick)];
+        jobs.resize_with(count, || job(Input::BusConnected));
+        hear_out(&mut jobs);
+        Some(jobs.pop()?.input?.1)
+    }
+
+    #[test]
+    fn tick_counts_silence_only_after_all_that_waits() {
+        assert_matches!(last_of(LARGEST_BATCH - 1), Some(Input::Tick));
+        assert_matches!(last_of(LARGEST_BATCH), Some(Input::BusyTick));
+    }
 }

@@ -120,7 +120,8 @@ pub struct Fleet {
     schedules: BTreeMap<Name, Schedule>,
     /// The schedules whose runs the shell has been asked for.
     preparing: BTreeSet<ScheduleId>,
-    tasks: HashMap<TaskId, Task>,
+    /// A task is large, and a hash table would keep room for twice the most that it ever had.
+    tasks: BTreeMap<TaskId, Task>,
     graph: Graph,
     attempts: HashMap<AttemptId, Attempt>,
     ready: ReadyQueue,
@@ -250,13 +251,18 @@ impl Fleet {
             Input::BusConnected => self.listening_since = self.now,
             Input::Tick => {
                 self.notice_silence();
-                self.stop_overspending();
-                self.raise_old_proposals();
-                self.ask_for_due_runs();
-                self.push_upstream();
+                self.do_what_is_due();
             }
+            Input::BusyTick => self.do_what_is_due(),
         }
         Ok(())
+    }
+
+    fn do_what_is_due(&mut self) {
+        self.stop_overspending();
+        self.raise_old_proposals();
+        self.ask_for_due_runs();
+        self.push_upstream();
     }
 
     pub fn epoch(&self) -> Epoch {

@@ -309,6 +309,8 @@ pub enum Input {
     /// The controller can hear nodes, for the first time or again.
     BusConnected,
     Tick,
+    /// A tick with many inputs waiting behind it, any of which may be from a node that seems silent.
+    BusyTick,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

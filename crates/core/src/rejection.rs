@@ -361,7 +361,7 @@ fn listing(kind: Kind) -> &'static str {
         Kind::Lens => "List lenses with `fleet lens list`.",
         Kind::Secret => "Add it with `fleet secret set`.",
         Kind::Channel => "List channels with `fleet notify list`.",
-        Kind::Fact => "List facts with `fleet memory list`.",
+        Kind::Fact => "List facts with `fleet memory list`. One in another scope takes its id, or `--scope`.",
         Kind::Page => "List pages with `fleet wiki list`.",
         Kind::Proposal => "List the open ones with `fleet wiki proposals`.",
         Kind::Schedule => "List schedules with `fleet schedule list`.",

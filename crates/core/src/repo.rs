@@ -138,7 +138,17 @@ impl Branch {
     }
 
     pub(crate) fn new(target: Target, tip: CommitId) -> Self {
-        Self { target, tip, intent: None, breakage: None, last_spec: 0, unsent: None, sent: None, lost: None, pull: None }
+        Self {
+            target,
+            tip,
+            intent: None,
+            breakage: None,
+            last_spec: 0,
+            unsent: None,
+            sent: None,
+            lost: None,
+            pull: None,
+        }
     }
 }
 

@@ -136,7 +136,8 @@ impl Medium for Telegram {
                 Ok(topic.clone().map(|topic| (id, topic)))
             }
             Letter::File { name, sha256, size } => {
-                let file = Artifact { name: name.clone(), sha256: sha256.clone(), size: *size };
+                let file =
+                    Artifact { name: name.clone(), sha256: sha256.clone(), size: *size, deleted: false };
                 match self.bot.send_file(self.chat(), self.client(), &file).await {
                     // Its task's message says how to fetch it, so it must not hold up a question.
                     Err(Setback::Failed(why)) => Err(Setback::Refused(why)),

@@ -131,7 +131,8 @@ fn rebuff(error: Error) -> Rebuff {
     } else if words.contains("couldn't find remote ref") {
         Rebuff::Rewritten
     } else if LOGIN_TROUBLES.iter().any(|sign| words.to_lowercase().contains(sign)) {
-        Rebuff::Login(words)
+        // That one is about Fleet's own way to keep git from asking.
+        Rebuff::Login(words.lines().filter(|line| !line.contains("askpass")).collect::<Vec<_>>().join("\n"))
     } else {
         Rebuff::Unreachable(words)
     }

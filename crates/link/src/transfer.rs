@@ -60,6 +60,7 @@ pub fn describe(artifact: &Artifact) -> fleet_proto::Artifact {
         name: artifact.name.clone(),
         sha256: artifact.digest.to_string(),
         size: artifact.size,
+        deleted: false,
     }
 }
 

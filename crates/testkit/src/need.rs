@@ -4,32 +4,13 @@ use std::env;
 
 use anyhow::{Context, Result};
 
+use crate::network;
 use crate::tools::Tool;
-use crate::{Agent, network};
 
 /// A program or privilege that not every machine has. See [`require!`](crate::require).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// [`Tool::NatsServer`].
-    NatsServer,
-    /// [`Tool::NewerNatsServer`].
-    NewerNatsServer,
-    /// [`Tool::Prometheus`].
-    Prometheus,
-    /// [`Tool::Adbd`], for a [`Phone`](crate::Phone).
-    Adbd,
-    /// [`Tool::ApkTools`] and Java, for everything in [`apk`](crate::apk).
-    ApkTools,
-    /// [`Tool::Agent`].
-    Agent(Agent),
-    /// [`Tool::Grpcurl`].
-    Grpcurl,
-    /// [`Tool::GitLfs`].
-    GitLfs,
-    /// [`Tool::Gitea`].
-    Gitea,
-    /// [`Tool::GitHubApi`].
-    GitHubApi,
+    Tool(Tool),
     /// A program in `/usr/bin`.
     Installed(&'static str),
     /// Linux, root and iproute2, for a [`Network`](crate::Network).
@@ -39,25 +20,19 @@ pub enum Need {
 impl Need {
     /// Succeeds if the need is met, and otherwise says what is missing.
     pub fn check(self) -> Result<()> {
-        let tool = match self {
-            Self::NatsServer => Tool::NatsServer,
-            Self::NewerNatsServer => Tool::NewerNatsServer,
-            Self::Prometheus => Tool::Prometheus,
-            Self::Adbd => Tool::Adbd,
-            Self::ApkTools => Tool::ApkTools,
-            Self::Agent(agent) => Tool::Agent(agent),
-            Self::Grpcurl => Tool::Grpcurl,
-            Self::GitLfs => Tool::GitLfs,
-            Self::Gitea => Tool::Gitea,
-            Self::GitHubApi => Tool::GitHubApi,
-            Self::Installed(program) => {
-                return which::which_in(program, Some("/usr/bin"), "/")
-                    .map(drop)
-                    .with_context(|| format!("{program} is not installed"));
-            }
-            Self::Namespaces => return network::probe().context("network namespaces are unavailable"),
-        };
-        tool.locate().map(drop)
+        match self {
+            Self::Tool(tool) => tool.locate().map(drop),
+            Self::Installed(program) => which::which_in(program, Some("/usr/bin"), "/")
+                .map(drop)
+                .with_context(|| format!("{program} is not installed")),
+            Self::Namespaces => network::probe().context("network namespaces are unavailable"),
+        }
+    }
+}
+
+impl From<Tool> for Need {
+    fn from(tool: Tool) -> Self {
+        Self::Tool(tool)
     }
 }
 

@@ -13,14 +13,14 @@ use crate::need::{Need, in_ci};
 /// The environment variable that names a file to which each skipped test appends one line.
 pub const LOG_VARIABLE: &str = "FLEET_SKIP_LOG";
 
-/// Returns from the test, reporting it as skipped, unless every given [`Need`] is met.
+/// Returns from the test, reporting it as skipped, unless every given [`Need`] or [`Tool`](crate::Tool) is there.
 ///
 /// With `CI=true` an unmet need fails the test instead.
 #[macro_export]
 macro_rules! require {
     ($($need:expr),+ $(,)?) => {
         // A closure's type is named after the function around it.
-        if $crate::skip::should_skip(::std::any::type_name_of_val(&|| ()), &[$($need),+]) {
+        if $crate::skip::should_skip(::std::any::type_name_of_val(&|| ()), &[$($crate::Need::from($need)),+]) {
             return;
         }
     };

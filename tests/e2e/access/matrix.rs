@@ -6,7 +6,7 @@ use async_nats::Event;
 use fleet_proto::hub_client::HubClient;
 use fleet_proto::uploads_client::UploadsClient;
 use fleet_proto::{AppendLogRequest, BlobRequest, FetchRequest, NameRequest, SecretsRequest};
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 use prost::Message;
 use prost_types::FileDescriptorSet;
 use serde_json::Value;
@@ -118,7 +118,7 @@ async fn call(channel: Channel, path: &str, ticket: Option<&str>) -> Result<(), 
 
 #[tokio::test]
 async fn every_rpc_is_open_to_just_those_that_it_is_for() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (cast, rpcs) = (Cast::new(), every_rpc());
     assert!(rpcs.len() > 70);
 
@@ -159,7 +159,7 @@ async fn every_rpc_is_open_to_just_those_that_it_is_for() {
 
 #[tokio::test]
 async fn a_node_reaches_only_what_its_own_attempts_need_and_only_while_they_last() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let cast = Cast::new();
     let mut operator =
         fleet_proto::fleet_client::FleetClient::new(Outsider::of(&cast.home, "operator").channel());
@@ -191,7 +191,7 @@ async fn a_node_reaches_only_what_its_own_attempts_need_and_only_while_they_last
 
 #[tokio::test]
 async fn only_nodes_and_observers_get_on_the_bus_and_each_has_only_its_own_subjects() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let cast = Cast::new();
     let ids =
         [&cast.home, &cast.mini, &cast.attic].map(|machine| Outsider::of(machine, "node").id().to_owned());

@@ -4,7 +4,7 @@ use async_nats::Event;
 use fleet_proto::enrolment_client::EnrolmentClient;
 use fleet_proto::fleet_client::FleetClient;
 use fleet_proto::{EnrolRequest, WatchRequest};
-use fleet_testkit::{Need, require};
+use fleet_testkit::{Tool, require};
 use futures_util::stream;
 use tonic::client::Grpc;
 use tonic::{Code, Request};
@@ -15,7 +15,7 @@ use crate::support::{Operator, machine, pair, solo, text};
 
 #[tokio::test]
 async fn removing_a_node_cuts_its_streams_and_its_bus() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mini) = pair();
     let node = Outsider::of(&mini, "node");
     let ((_bus, mut events), mut client) = (node.bus().await.unwrap(), Grpc::new(node.channel()));
@@ -33,7 +33,7 @@ async fn removing_a_node_cuts_its_streams_and_its_bus() {
 
 #[tokio::test]
 async fn removing_an_operator_cuts_its_streams_and_voids_its_invitations() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, laptop, stranger) = (solo(), machine(), machine());
     laptop.run(&["login", &home.run(&["invite", "--operator"])]);
     let (invitation, operators) = (laptop.run(&["invite", "--operator"]), home.json(&["operator", "list"]));
@@ -60,7 +60,7 @@ async fn removing_an_operator_cuts_its_streams_and_voids_its_invitations() {
 
 #[tokio::test]
 async fn an_address_whose_enrolments_keep_failing_must_wait_and_members_need_not() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = solo();
     let mut client = EnrolmentClient::new(Outsider::nobody(&home).channel());
 

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 
 use crate::support::{Checkout, Operator, machine, text};
 
@@ -102,7 +102,7 @@ fn fleet() -> Machine {
 
 #[test]
 fn every_route_takes_a_sign_in_the_boards_host_and_its_origin() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = fleet();
     Checkout::added(&home, &[], &[]);
     let job = home.work("echo made >made", &["--name", "job", "--artifact", "made"]);
@@ -159,7 +159,7 @@ fn every_route_takes_a_sign_in_the_boards_host_and_its_origin() {
 
 #[test]
 fn link_works_once_and_only_at_the_boards_host() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let home = fleet();
     let (caller, link) = Caller::with_link(&home);
 
@@ -173,7 +173,7 @@ fn link_works_once_and_only_at_the_boards_host() {
 
 #[test]
 fn removing_an_operator_signs_its_browser_out_and_cuts_its_stream() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, laptop) = (fleet(), machine());
     laptop.run(&["login", &home.run(&["invite", "--operator"])]);
     let browser = Caller::signed_in(&laptop);

@@ -1,7 +1,7 @@
 //! The example in `examples/chat-to-pull-request`, with the real Gitea and a stand-in for Telegram.
 
 use fleet_testkit::forge::{Forge, Gitea, Who};
-use fleet_testkit::{Machine, Need, Network, Person, Telegram, eventually, require};
+use fleet_testkit::{Machine, Need, Network, Person, Telegram, Tool, eventually, require};
 use serde_json::Value;
 
 use super::Guide;
@@ -11,7 +11,7 @@ const OWNER: Person = Person { chat: 7, user: 7 };
 
 #[test]
 fn message_in_the_chat_ends_in_a_pull_request_whose_link_comes_back() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let host = Network::new(1).host(0);
     let (mut home, forge) = (Machine::new(FLEET, Some(host.clone())), Gitea::start(&host));
     let (telegram, site) =

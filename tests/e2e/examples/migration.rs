@@ -1,6 +1,6 @@
 //! The example in `examples/migration`, on two workers.
 
-use fleet_testkit::{Machine, Need, require};
+use fleet_testkit::{Machine, Tool, require};
 use serde_json::json;
 
 use super::Guide;
@@ -13,7 +13,7 @@ fn purposes(home: &Machine, task: &str) -> String {
 
 #[test]
 fn migration_goes_through_review_rounds_and_a_restart_of_everything_on_its_own_branch() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let [mut home, mut mini, mut attic] = [(); 3].map(|()| machine());
     home.found(&["--name", "home", "--slots", "0"]);
     mini.join(&home, &["--name", "mini", "--slots", "1"]);
@@ -71,7 +71,7 @@ fn migration_goes_through_review_rounds_and_a_restart_of_everything_on_its_own_b
 
 #[test]
 fn plan_is_valid_with_its_agents_roles_and_says_when_no_worker_has_the_engine() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, example) = (solo(), Guide::folder("migration"));
     let site = Checkout::new(&home, &[]);
     assert!(home.command("cp").arg("-R").arg(example.join("site/.")).arg("app").status().unwrap().success());

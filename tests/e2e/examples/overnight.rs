@@ -2,7 +2,9 @@
 
 use std::net::TcpListener;
 
-use fleet_testkit::{Agent, Inbox, Machine, Model, Need, Network, Phone, Step, apk, eventually, require};
+use fleet_testkit::{
+    Agent, Inbox, Machine, Model, Need, Network, Phone, Step, Tool, apk, eventually, require,
+};
 use serde_json::json;
 
 use super::Guide;
@@ -91,7 +93,7 @@ impl Night {
 
 #[test]
 fn night_survives_a_lost_machine_and_a_full_context() {
-    require!(Need::Namespaces, Need::NatsServer, Need::Agent(Agent::Claude), Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Claude), Tool::ApkTools, Tool::Adbd);
     let network = Network::new(3);
     let mut night = Night::new(&network);
     let (never, asked) = (Gate::new(&night.home, "never").pass(), Gate::new(&night.home, "asked"));
@@ -135,7 +137,7 @@ fn night_survives_a_lost_machine_and_a_full_context() {
 
 #[test]
 fn night_needs_no_account_with_stand_ins() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let mut night = Night::new(&Network::new(3));
 
     night.evening("designer backend android tester reviewer");

@@ -25,7 +25,7 @@ fn assert_the_fleet_has_what_both_wrote(mut guide: Guide, home: &Machine) {
 
 #[test]
 fn claude_code_recalls_what_hermes_was_told() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Agent(Agent::Claude), Need::Agent(Agent::Hermes));
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Agent(Agent::Claude), Tool::Agent(Agent::Hermes));
     let ((home, []), mut guide) = (crew("", []), Guide::open("shared-knowledge"));
     let append = |line| Step::tool("wiki_write", json!({ "page": "Releases", "append": line }));
     let told =
@@ -64,7 +64,7 @@ fn claude_code_recalls_what_hermes_was_told() {
 
 #[test]
 fn stand_in_makes_the_same_calls() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let (home, mut guide) = (solo(), Guide::open("shared-knowledge"));
 
     guide.run(&home, "fleet wiki write");

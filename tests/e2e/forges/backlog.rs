@@ -1,7 +1,7 @@
 //! From a labelled issue to a merge, with the controller killed at every write to the forge.
 
 use fleet_testkit::forge::{Forge, GitHub, Gitea, LABEL, Pull, Who};
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Need, Tool, eventually, require};
 
 use super::Scene;
 use crate::support::{Operator, column, events, states};
@@ -121,14 +121,14 @@ fn strangers_issue_starts_only_on_a_writers_words<F: Forge>(scene: &Scene<F>) {
 
 #[test]
 fn on_gitea_an_issue_becomes_one_pull_request_however_often_the_controller_dies() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let scene = issue_becomes_a_merged_pull_request(Scene::at("pr", Gitea::start));
     strangers_issue_starts_only_on_a_writers_words(&scene);
 }
 
 #[test]
 fn on_github_an_issue_becomes_one_pull_request_however_often_the_controller_dies() {
-    require!(Need::NatsServer, Need::Namespaces, Need::GitHubApi);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::GitHubApi);
     let scene = issue_becomes_a_merged_pull_request(Scene::at("pr", GitHub::start));
     strangers_issue_starts_only_on_a_writers_words(&scene);
     assert!(scene.forge.tally().later_pages > 0);
@@ -136,7 +136,7 @@ fn on_github_an_issue_becomes_one_pull_request_however_often_the_controller_dies
 
 #[test]
 fn github_is_left_alone_while_it_asks_and_a_quiet_backlog_costs_no_calls() {
-    require!(Need::NatsServer, Need::Namespaces, Need::GitHubApi);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::GitHubApi);
     let scene @ Scene { home, forge, .. } = &Scene::at("pr", GitHub::start);
     let issues = [0; 5].map(|_| forge.open_issue(Who::Writer, "Greet people", ""));
     issues[1..].iter().for_each(|issue| forge.label_as(Who::Outsider, *issue));
@@ -158,7 +158,7 @@ fn github_is_left_alone_while_it_asks_and_a_quiet_backlog_costs_no_calls() {
 
 #[test]
 fn gitea_backlog_is_read_to_its_last_page() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let Scene { home, forge, .. } = &Scene::at("pr", Gitea::start);
     let issues = [0; 5].map(|_| forge.open_issue(Who::Writer, "Greet people", ""));
     issues.iter().for_each(|issue| forge.label(*issue));

@@ -1,7 +1,7 @@
 //! What goes into a pull request, and what happens when the forge won't have it.
 
 use fleet_testkit::forge::{Forge, Gitea, Who};
-use fleet_testkit::{Need, eventually, require};
+use fleet_testkit::{Need, Tool, eventually, require};
 use serde_json::json;
 
 use super::Scene;
@@ -13,7 +13,7 @@ fn scene(level: &str) -> Scene<Gitea> {
 
 #[test]
 fn with_pr_each_task_leaves_alone_and_a_child_waits_for_its_parents_merge() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let scene @ Scene { home, forge, .. } = &scene("land");
     assert_eq!(scene.write("private", &[]), "done");
     assert_eq!(scene.branches(), ["main"]);
@@ -57,7 +57,7 @@ fn with_pr_each_task_leaves_alone_and_a_child_waits_for_its_parents_merge() {
 
 #[test]
 fn on_demand_only_that_tasks_commit_leaves_and_a_script_gets_no_fix() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let scene @ Scene { home, forge, .. } = &scene("land");
     ["private", "wanted", "later"].into_iter().for_each(|name| _ = scene.write(name, &[]));
     home.work("echo more >>private", &["--name", "dependent"]);
@@ -85,7 +85,7 @@ fn on_demand_only_that_tasks_commit_leaves_and_a_script_gets_no_fix() {
 
 #[test]
 fn fix_starts_from_what_a_person_has_pushed_and_puts_back_nothing_that_they_took_out() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let scene @ Scene { home, forge, checkout, .. } = &scene("pr");
     home.run(&["run", "Greet", "--repo", "app", "--role", "implementer", "--name", "greet", "--wait"]);
     let pull = scene.pull("greet", "checking");
@@ -112,7 +112,7 @@ fn fix_starts_from_what_a_person_has_pushed_and_puts_back_nothing_that_they_took
 
 #[test]
 fn protected_branch_and_bad_token_each_give_their_reason_and_lose_nothing() {
-    require!(Need::NatsServer, Need::Namespaces, Need::Gitea);
+    require!(Tool::NatsServer, Need::Namespaces, Tool::Gitea);
     let scene @ Scene { home, forge, .. } = &scene("pr");
     assert!(scene.log_in("not-the-token").contains("it refuses the token"));
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fleet_proto::SubmitRequest;
 use fleet_proto::fleet_client::FleetClient;
-use fleet_testkit::{Machine, Need, Network, eventually, require};
+use fleet_testkit::{Machine, Need, Network, Tool, eventually, require};
 use futures_util::future::join_all;
 use rustix::process::Signal;
 
@@ -18,7 +18,7 @@ use crate::support::{Checkout, FLEET, Gate, Operator, children, events, kill, ma
 
 #[test]
 fn a_controller_that_was_frozen_past_every_lease_while_packets_vanished_expires_none() {
-    require!(Need::Namespaces, Need::NatsServer);
+    require!(Need::Namespaces, Tool::NatsServer);
     let network = Network::new(3);
     let [mut home, mut mini, mut attic] =
         [0, 1, 2].map(|index| Machine::new(FLEET, Some(network.host(index))));
@@ -44,7 +44,7 @@ fn a_controller_that_was_frozen_past_every_lease_while_packets_vanished_expires_
 
 #[test]
 fn every_acknowledged_write_of_24_clients_outlives_50_kills_and_a_second_controller_is_refused() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     let mut home = machine();
     home.found(&["--slots", "0"]);
     let (operator, acknowledged, is_over) =

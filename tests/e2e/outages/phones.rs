@@ -1,6 +1,6 @@
 //! Outages of work that ends on a phone.
 
-use fleet_testkit::{Machine, Need, Network, Phone, apk, eventually, require};
+use fleet_testkit::{Machine, Need, Network, Phone, Tool, apk, eventually, require};
 use futures_util::StreamExt;
 use rustix::process::Signal;
 
@@ -48,7 +48,7 @@ impl Scene {
 
 #[test]
 fn a_restart_in_mid_run_and_a_replay_of_the_goal_and_the_done_event_give_one_run_landing_and_install() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let mut scene = Scene::new();
     let (node, controller) = (Outsider::of(&scene.mini, "node"), Outsider::controller(&scene.home));
     let overhear = |scene: &Scene, listener: &Outsider, way, words: &str, cause: &(dyn Fn() + Sync)| {
@@ -95,7 +95,7 @@ fn a_restart_in_mid_run_and_a_replay_of_the_goal_and_the_done_event_give_one_run
 
 #[test]
 fn a_worker_that_finishes_while_cut_off_and_frozen_touches_neither_trunk_nor_phone_and_its_work_is_kept() {
-    require!(Need::Namespaces, Need::NatsServer, Need::ApkTools, Need::Adbd);
+    require!(Need::Namespaces, Tool::NatsServer, Tool::ApkTools, Tool::Adbd);
     let scene = Scene::new();
     let Scene { home, mini, checkout, network, .. } = &scene;
     apk::build_apk(&home.folder().join("attic.apk"), 2);

@@ -10,14 +10,15 @@ use fleet_core::member::MemberRole;
 use fleet_link::client::Client;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
-use fleet_proto::{HoldRequest, SubmitRequest, TaskState, TaskSummary, TellRequest, WaitRequest};
+use fleet_proto::{
+    HoldRequest, StatusRequest, SubmitRequest, TaskState, TaskSummary, TellRequest, WaitRequest,
+};
 use fleet_testkit::{Machine, McpClient, eventually};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::timeout;
 
 use crate::plan::Plan;
 use crate::trace::Trace;
-use crate::{NO_OP, PATIENCE, SLOTS, TASKS};
+use crate::{PATIENCE, SLOTS};
 
 pub enum Layout {
     /// A controller with no slots, and a worker that has joined it.
@@ -119,12 +120,12 @@ impl Cluster {
 
     /// How many tasks are in each state.
     pub async fn counts(&self) -> Result<BTreeMap<String, u64>> {
-        Ok(self.client.fleet().status(()).await?.into_inner().tasks.into_iter().collect())
+        Ok(self.client.fleet().status(StatusRequest::BRIEF).await?.into_inner().tasks.into_iter().collect())
     }
 
     /// What the worker says of its sandbox.
     pub async fn sandbox(&self) -> Result<String> {
-        let workers = self.client.fleet().status(()).await?.into_inner().workers;
+        let workers = self.client.fleet().status(StatusRequest::BRIEF).await?.into_inner().workers;
         Ok(workers.into_iter().find(|worker| worker.slots > 0).context("the fleet has no worker")?.sandbox)
     }
 
@@ -152,15 +153,15 @@ impl Cluster {
         Ok(())
     }
 
-    /// Returns the time from the first submission of the load to the end of its last task.
-    pub async fn run_load(&self) -> Result<Duration> {
-        let submissions = stream::iter(0..TASKS).map(|_| self.submit(NO_OP)).buffer_unordered(SLOTS);
-        self.time_to_finish(submissions.try_collect()).await
-    }
-
     /// Returns the time from applying the plan to the end of its last task.
     pub async fn run_plan(&self, plan: Plan) -> Result<Duration> {
-        self.time_to_finish(self.apply(plan)).await
+        let start = Instant::now();
+        let ids = self.apply(plan).await?;
+        self.wait_for_all().await?;
+        let elapsed = start.elapsed();
+
+        self.finish(ids).await?;
+        Ok(elapsed)
     }
 
     /// Waits until nothing runs, however the tasks end.
@@ -178,16 +179,6 @@ impl Cluster {
             bail!("task {} is {:?}: {}", task.id, task.state(), task.reason);
         }
         Ok(())
-    }
-
-    async fn time_to_finish(&self, submit: impl Future<Output = Result<Vec<String>>>) -> Result<Duration> {
-        let start = Instant::now();
-        let ids = submit.await?;
-        self.wait_for_all().await?;
-        let elapsed = start.elapsed();
-
-        self.finish(ids).await?;
-        Ok(elapsed)
     }
 
     pub async fn submit_to(&self, repo: Option<&str>, script: &str) -> Result<String> {

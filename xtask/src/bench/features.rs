@@ -2,6 +2,7 @@
 
 mod world;
 
+use fleet_proto::StatusRequest;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,7 @@ use crate::report::print_table;
 use crate::samples::median;
 
 struct Feature {
-    /// As the CLI has it. Its first word names it.
+    /// As the CLI has it. Its first words name it.
     command: &'static [&'static str],
     page: Option<&'static str>,
     tool: Option<(&'static str, Value)>,
@@ -24,11 +25,12 @@ struct Feature {
 fn features() -> Vec<Feature> {
     let feature = |command, page, tool| Feature { command, page, tool };
     let subject = || json!({ "task": "subject" });
-    let only_cli: [&[_]; 9] = [
+    let only_cli: [&[_]; 10] = [
         &["artifact", "get", "subject", "built", "-o", "-"],
         &["briefing"],
         &["context", "subject"],
-        &["why", "task-9"],
+        &["why", "last"],
+        &["edit", "last", "--priority", "1"],
         &["timeline"],
         &["comment", "task-9", "A comment"],
         &["export", "exported"],
@@ -37,11 +39,10 @@ fn features() -> Vec<Feature> {
     ];
     let with_more = [
         feature(&["status"], Some("/"), Some(("status", json!({})))),
-        feature(&["list"], Some("/tasks"), Some(("list", json!({})))),
+        feature(&["list"], Some("/tasks?state=todo"), Some(("list", json!({})))),
         feature(&["graph"], Some("/graph"), None),
-        feature(&["usage"], Some("/usage"), None),
         feature(&["show", "subject"], Some("/tasks/subject"), Some(("show", subject()))),
-        feature(&["logs", "subject"], Some("/tasks/subject/transcript"), Some(("logs", subject()))),
+        feature(&["logs", "subject"], None, Some(("logs", subject()))),
         feature(&["diff", "subject"], Some("/tasks/subject/diff"), Some(("diff", subject()))),
         feature(&["run", ":", "--repo", REPO], None, Some(("run", json!({ "goal": ":", "repo": REPO })))),
         feature(&["memory", "recall", "note 7"], None, Some(("memory_recall", json!({ "query": "note 7" })))),
@@ -59,7 +60,13 @@ pub async fn measure(program: &Path) -> Result<()> {
         let cell = |place: usize| {
             times[0][place].zip(times[1][place]).map_or_default(|(a, b)| format!("{a:.1} / {b:.1}"))
         };
-        table.push([feature.command[0].into(), cell(0), cell(1), cell(2), cell(3)]);
+        table.push([
+            feature.command[..feature.command.len().min(2)].join(" "),
+            cell(0),
+            cell(1),
+            cell(2),
+            cell(3),
+        ]);
     }
     print_table(&table);
     Ok(())
@@ -90,15 +97,14 @@ async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<Duration> {
     work.await.map(|_| start.elapsed())
 }
 
-/// Makes the command's call of the API, unless it is one that writes files.
+/// Makes the command's call of the API, unless it is timed only as a command.
 async fn call(world: &World, command: &[&str]) -> Result<bool> {
     let (client, word) = (world.cluster.client(), |place: usize| command[place].to_owned());
     let mut fleet = client.fleet();
     match command[0] {
-        "status" => drop(fleet.status(()).await?),
+        "status" => drop(fleet.status(StatusRequest::BRIEF).await?),
         "list" => drain(fleet.list(pb::ListRequest::default()).await?).await?,
         "graph" => drop(fleet.graph(pb::GraphRequest::default()).await?),
-        "usage" => drop(fleet.get_usage(pb::UsageRequest::default()).await?),
         "show" => drop(fleet.show(pb::TaskRequest { task: word(1) }).await?),
         "why" => drop(fleet.why(pb::TaskRequest { task: word(1) }).await?),
         "context" => drop(fleet.context(pb::ContextRequest { task: word(1), ..Default::default() }).await?),
@@ -116,7 +122,7 @@ async fn call(world: &World, command: &[&str]) -> Result<bool> {
         "wiki" => {
             drop(client.wiki().read_page(pb::ReadPageRequest { page: word(2), ..Default::default() }).await?)
         }
-        "artifact" | "export" | "gc" | "backup" => return Ok(false),
+        "artifact" | "edit" | "export" | "gc" | "backup" => return Ok(false),
         other => bail!("no call is known for {other}"),
     }
     Ok(true)

@@ -1,7 +1,6 @@
 //! Measures the `fleet` program that it is given, beside the floor. `cargo xtask bench` builds and runs it.
 
 mod cluster;
-mod dispatch;
 mod features;
 mod floor;
 mod history;
@@ -19,7 +18,6 @@ mod sample_repo;
 mod samples;
 mod scale;
 mod session;
-mod speed;
 mod trace;
 mod views;
 
@@ -29,26 +27,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fleet_testkit::Need;
-use tokio::time::sleep;
 
-use crate::cluster::{Cluster, Layout};
-use crate::dispatch::Dispatch;
 use crate::history::History;
 use crate::knowledge::Knowledge;
 use crate::landing::Landing;
 use crate::large_plan::LargePlan;
-use crate::memory::{Footprint, Memory};
 use crate::outage::Outage;
-use crate::pipe::StartPipe;
 use crate::plan::Shape;
 use crate::report::Report;
 use crate::session::Session;
-use crate::speed::Speed;
 use crate::views::Views;
 
 const SLOTS: usize = 8;
 /// The load is this many tasks, each of which runs [`NO_OP`].
 const TASKS: u32 = 2000;
+const CHAIN: u32 = 200;
 const NO_OP: &str = ":";
 /// How long a fleet is left alone before its memory is read.
 const IDLE: Duration = Duration::from_secs(10);
@@ -84,24 +77,9 @@ async fn measure_all(program: &Path) -> Result<Report> {
         Need::Namespaces.check().is_ok().then(|| install::measure(program)).transpose()?.unwrap_or_default();
     eprintln!("Timing the board and top...");
     let views = Views::can_measure().is_ok().then(|| Views::measure(program)).transpose()?;
-    let mut pipe = StartPipe::new()?;
 
-    eprintln!("Starting two fleets...");
-    let split = Cluster::start(program, Layout::Split, &[pipe.folder()], None).await?;
-    let single = Cluster::start(program, Layout::Single, &[], None).await?;
-    let fresh = idle_footprint(&split, &single).await?;
-
-    eprintln!("Timing...");
-    let speed = Speed::measure(&split, &mut pipe).await?;
-
-    eprintln!("Weighing after the load...");
-    single.run_load().await?;
-    let loaded = idle_footprint(&split, &single).await?;
-    let sandbox = split.sandbox().await?;
-    drop((split, single));
-
-    eprintln!("Timing plans...");
-    let dispatch = Dispatch::measure(program).await?;
+    eprintln!("Timing tasks and plans...");
+    let speed = peers::Alone::measure(program).await?;
     let chain = LargePlan::measure(program, Shape::Chain).await?;
     let wide = LargePlan::measure(program, Shape::Wide).await?;
 
@@ -117,26 +95,5 @@ async fn measure_all(program: &Path) -> Result<Report> {
     eprintln!("Counting spawns and syncs...");
     let calls = trace::calls_per_task(program).await?;
 
-    Ok(Report {
-        landing,
-        session,
-        installs,
-        views,
-        knowledge,
-        outage,
-        speed,
-        dispatch,
-        chain,
-        wide,
-        history,
-        fresh,
-        loaded,
-        calls,
-        sandbox,
-    })
-}
-
-async fn idle_footprint(split: &Cluster, single: &Cluster) -> Result<Footprint> {
-    sleep(IDLE).await;
-    Ok(Footprint { split: Memory::of_trees(split.pids())?, single: Memory::of_trees(single.pids())? })
+    Ok(Report { landing, session, installs, views, knowledge, outage, speed, chain, wide, history, calls })
 }

@@ -2,12 +2,6 @@
 
 use anyhow::{Context, Result};
 
-/// The memory of each layout at one moment.
-pub struct Footprint {
-    pub split: Memory,
-    pub single: Memory,
-}
-
 #[derive(Default)]
 pub struct Memory {
     /// Counts a shared page once for every process that maps it.
@@ -30,6 +24,11 @@ impl Memory {
         }
         Ok(sum)
     }
+}
+
+/// The most that one process has had.
+pub fn peak_mib(pid: u32) -> Result<f64> {
+    Ok(f64::from(field(&fs_err::read_to_string(format!("/proc/{pid}/status"))?, "VmHWM:")?) / 1024.0)
 }
 
 /// Of one process alone.

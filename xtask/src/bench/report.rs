@@ -4,25 +4,24 @@ use std::thread;
 
 use anyhow::Result;
 
-use crate::dispatch::{CHAIN, Dispatch};
+use crate::IDLE;
 use crate::history::{self, History};
 use crate::install::{BITS_A_SECOND, Case};
 use crate::knowledge::{FACTS, Knowledge, VAULTS};
 use crate::landing::{CROWD, Landing};
 use crate::large_plan::{LargePlan, PLAN_TASKS};
-use crate::memory::{Footprint, Memory};
+use crate::memory::Memory;
 use crate::outage::{Outage, REASSIGN_AFTER};
+use crate::peers::Alone;
 use crate::samples::Samples;
 use crate::session::{LINE_BYTES, LINES, Session};
-use crate::speed::Speed;
 use crate::trace::{Calls, CallsPerTask};
 use crate::views::{Idle, SESSIONS, Views};
-use crate::{IDLE, SLOTS, TASKS};
 
 type Row = [String; 4];
 
 pub struct Report {
-    pub speed: Speed,
+    pub speed: Alone,
     pub landing: Landing,
     pub session: Session,
     /// There are none without the right to make network namespaces.
@@ -31,26 +30,21 @@ pub struct Report {
     pub views: Option<Views>,
     pub knowledge: Knowledge,
     pub outage: Outage,
-    pub dispatch: Dispatch,
     pub chain: LargePlan,
     pub wide: LargePlan,
     pub history: History,
-    pub fresh: Footprint,
-    pub loaded: Footprint,
     pub calls: Option<CallsPerTask>,
-    pub sandbox: String,
 }
 
 impl Report {
     pub fn print(&self) -> Result<()> {
         let cores = thread::available_parallelism()?;
         let kernel = fs_err::read_to_string("/proc/sys/kernel/osrelease")?;
-        println!("\n{cores} cores, Linux {}, loopback, sandbox: {}\n", kernel.trim_end(), self.sandbox);
+        println!("\n{cores} cores, Linux {}, loopback, sandbox: {}\n", kernel.trim_end(), self.speed.sandbox);
 
         let sections = [
             vec![row("", "Fleet", "Floor", "Aim")],
-            self.times(),
-            self.rates(),
+            self.speed.rows().collect(),
             landing(&self.landing),
             session(&self.session),
             installs(&self.installs),
@@ -60,33 +54,10 @@ impl Report {
             large_plan("a chain", &self.chain),
             large_plan("a wide graph", &self.wide),
             self.history(),
-            self.memory(),
             self.calls(),
         ];
         print_table(&sections.concat());
         Ok(())
-    }
-
-    fn times(&self) -> Vec<Row> {
-        let Self { speed, dispatch, .. } = self;
-        let chain = format!("  hop in a chain of {CHAIN}");
-        vec![
-            heading("Time: p50 / p99 (samples)"),
-            row("  submit to start, API", &time(&speed.start), &time(&speed.start_floor), "6 ms"),
-            row("  submit to start, `fleet run`", &time(&speed.start_by_cli), "", ""),
-            row(&chain, &time(&dispatch.hop), &time(&dispatch.hop_floor), "7 ms"),
-            row("  `fleet status`", &time(&speed.status), &time(&speed.status_floor), "12 ms"),
-        ]
-    }
-
-    fn rates(&self) -> Vec<Row> {
-        let Self { speed, dispatch, .. } = self;
-        let load = format!("  {TASKS} no-ops, {SLOTS} slots");
-        vec![
-            heading("Tasks a second"),
-            row(&load, &rate(speed.rate), &rate(speed.rate_floor), "350"),
-            row("  the same as one plan", &rate(dispatch.rate), &rate(dispatch.rate_floor), "350"),
-        ]
     }
 
     fn history(&self) -> Vec<Row> {
@@ -98,16 +69,6 @@ impl Report {
             row(&format!("  `fleet status`, {many}"), &time(&long.status), &time(floor), "the same"),
             row(&format!("  `fleet list`, {few}"), &time(&short.list), &time(floor), ""),
             row(&format!("  `fleet list`, {many}"), &time(&long.list), &time(floor), "the same"),
-        ]
-    }
-
-    fn memory(&self) -> Vec<Row> {
-        vec![
-            heading(&format!("Memory after {IDLE:?} idle: RSS / PSS (processes)")),
-            row("  controller, bus and worker, fresh", &size(&self.fresh.split), "", "65 MiB"),
-            row("  controller, bus and worker, after the load", &size(&self.loaded.split), "", "65 MiB"),
-            row("  one `fleet up`, fresh", &size(&self.fresh.single), "", ""),
-            row("  one `fleet up`, after the load", &size(&self.loaded.single), "", ""),
         ]
     }
 
@@ -244,10 +205,6 @@ fn large_plan(shape: &str, plan: &LargePlan) -> Vec<Row> {
 pub fn time(samples: &Samples) -> String {
     let [p50, p99] = [50, 99].map(|percent| samples.percentile(percent).as_secs_f64() * 1000.0);
     format!("{p50:.1} / {p99:.1} ms ({})", samples.count())
-}
-
-fn rate(per_second: f64) -> String {
-    format!("{per_second:.0}")
 }
 
 pub fn size(memory: &Memory) -> String {

@@ -43,12 +43,11 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
 }
 
 pub(super) fn rows(indent: &str, files: &[Artifact]) -> String {
-    table(
-        indent,
-        files
-            .iter()
-            .map(|it| [Cell::plain(&it.name), Cell::plain(size(it.size)), Cell::new(DIM, &it.sha256)]),
-    )
+    let row = |it: &Artifact| {
+        let content = if it.deleted { "deleted as old" } else { &it.sha256 };
+        [Cell::plain(&it.name), Cell::plain(size(it.size)), Cell::new(DIM, content)]
+    };
+    table(indent, files.iter().map(row))
 }
 
 fn find<'a>(files: &'a [Artifact], name: &str) -> Result<&'a Artifact, Failure> {

@@ -37,7 +37,7 @@ pub(crate) async fn run(Args { task }: Args, json: bool) -> Result<(), Failure> 
     note(paint(DIM, "Each line that you type goes to its agent. Ctrl-C leaves it running."));
 
     tokio::select! {
-        followed = logs::print_logs(&client, &id, true, json) => followed?,
+        followed = logs::print_logs(&client, &id, true, json) => followed.map(drop)?,
         never = forward(&client, &id) => never,
     }
     stand(&client, id).await.map(drop)

@@ -19,10 +19,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, json: bool) -> Result<(), Failure> {
-    print_logs(&operator::connect().await?, &args.task, args.follow, json).await
+    let has_log = print_logs(&operator::connect().await?, &args.task, args.follow, json).await?;
+    if !has_log && !json {
+        note("It has written nothing, or its log has been deleted as old.");
+    }
+    Ok(())
 }
 
-pub(super) async fn print_logs(client: &Client, task: &str, follow: bool, json: bool) -> Result<(), Failure> {
+/// Returns whether there were any.
+pub(super) async fn print_logs(
+    client: &Client,
+    task: &str,
+    follow: bool,
+    json: bool,
+) -> Result<bool, Failure> {
+    let mut has_log = false;
     let mut patience = Patience::new(client).await?;
     let mut transcript = Transcript::new(LogsRequest { task: task.into(), follow, ..Default::default() });
 
@@ -32,7 +43,8 @@ pub(super) async fn print_logs(client: &Client, task: &str, follow: bool, json: 
             .await?
             .into_inner();
         while let Some(next) = patience.bear(chunks.message().await).await? {
-            let Some(chunk) = next else { return Ok(()) };
+            let Some(chunk) = next else { return Ok(has_log) };
+            has_log = true;
             show(&chunk, transcript.read(&chunk), json)?;
         }
     }

@@ -11,7 +11,7 @@ use fleet_core::name::Name;
 use fleet_git::Checkout;
 use fleet_link::client::Client;
 use fleet_link::home::Home;
-use fleet_proto::{NameRequest, Repo, SetAutonomyRequest, SetCheckRequest};
+use fleet_proto::{NameRequest, Repo, SetAutonomyRequest, SetCheckRequest, StatusRequest};
 
 use self::adding::follow;
 pub(super) use self::adding::{add, link};
@@ -54,7 +54,8 @@ pub(crate) struct Settings {
     /// The command that every change must pass before it lands; an empty one removes it
     #[arg(long, value_name = "CMD")]
     pub(super) check: Option<String>,
-    /// gated: you approve each landing; land: work stays on the hub; pr: each piece of work becomes a pull request; push: trunk is pushed upstream (a new repository has land)
+    /// How far work goes by itself. gated: you approve each landing; land (a new repository's): work stays on the hub;
+    /// pr: each piece of work becomes a pull request; push: trunk is pushed upstream
     #[arg(long, value_name = "LEVEL")]
     pub(super) autonomy: Option<Autonomy>,
 }
@@ -80,7 +81,9 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
             json.then(|| print_json(&repo)).transpose()?;
         }
         Command::List => {
-            print_as(json, &client.fleet().status(()).await?.into_inner().repos, |repos| list("", repos))?
+            print_as(json, &client.fleet().status(StatusRequest::BRIEF).await?.into_inner().repos, |repos| {
+                list("", repos)
+            })?
         }
         Command::Set { name, settings, upstream, backlog } => {
             let upstream = upstream

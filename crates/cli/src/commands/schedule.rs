@@ -15,7 +15,7 @@ use crate::failure::{Exit, Failure};
 use crate::here::Here;
 use crate::operator;
 use crate::options::{Identity, Options};
-use crate::output::{BAD, BOLD, Cell, DIM, PLAIN, note, print_as, table};
+use crate::output::{BAD, BOLD, Cell, DIM, PLAIN, note, print_as, table, warn};
 use crate::plan::PlanFile;
 
 #[derive(clap::Subcommand)]
@@ -86,6 +86,7 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
             return Ok(());
         }
     };
+    schedule.warning.iter().for_each(warn);
     Ok(print_as(json, &schedule, |schedule| list(std::slice::from_ref(schedule)))?)
 }
 

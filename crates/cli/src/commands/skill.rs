@@ -14,7 +14,7 @@ use walkdir::os::unix::PermissionsExt;
 
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BOLD, Cell, DIM, WAITING, indent, note, print_as, safe, section, table};
+use crate::output::{BOLD, Cell, DIM, WAITING, indent, note, print_as, safe, section, table, warn};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -63,6 +63,13 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::Add(args) => {
             let skill = fleet.add_skill(gather(args).await?).await?.into_inner();
             print_as(json, &skill, row)?;
+            if let Some(role) = &skill.role
+                && !fleet.list_roles(()).await?.get_ref().roles.iter().any(|it| it.name == *role)
+            {
+                warn(format_args!(
+                    "no role is named {role:?}, so no agent is offered it yet; see `fleet role list`"
+                ));
+            }
             if !skill.stacks.is_empty() {
                 note(format_args!(
                     "It is only for tasks with {}; `--stack any` is for all.",

@@ -1,7 +1,7 @@
 //! `fleet status`
 
 use fleet_proto::concern::Subject;
-use fleet_proto::{Concern, FleetStatus, Worker, from_timestamp, worker};
+use fleet_proto::{Concern, FleetStatus, StatusRequest, Worker, from_timestamp, worker};
 
 use super::{device, forge, repo};
 use crate::failure::Failure;
@@ -9,22 +9,18 @@ use crate::operator;
 use crate::output::{BOLD, Cell, DIM, WAITING, age, paint, print_as, section, table};
 
 const CONCERNS_SHOWN: usize = 20;
-/// With more, a machine gets only its first row. `fleet worker show` has the rest.
-const SESSIONS_SHOWN: u32 = 200;
 
 pub(crate) async fn run(json: bool) -> Result<(), Failure> {
-    let status = operator::connect().await?.fleet().status(()).await?.into_inner();
+    let status =
+        operator::connect().await?.fleet().status(StatusRequest { brief: !json }).await?.into_inner();
     Ok(print_as(json, &status, describe)?)
 }
 
 pub(super) fn describe(status: &FleetStatus) -> String {
-    let is_crowded = status.workers.iter().map(|worker| worker.running).sum::<u32>() > SESSIONS_SHOWN;
-    let machines =
-        status.workers.iter().flat_map(|it| machine(it).take(if is_crowded { 1 } else { usize::MAX }));
     let sections = [
         status.paused.then(|| paint(WAITING, "Paused: no session starts until `fleet resume`.") + "\n"),
         section("Needs you", &attention(&status.attention)),
-        section("Machines", &table("  ", machines)),
+        section("Machines", &table("  ", status.workers.iter().flat_map(machine))),
         section("Phones", &device::list("  ", &status.devices)),
         section("Repositories", &repo::list("  ", &status.repos)),
         section("Pull requests", &forge::list("  ", &status.pulls)),

@@ -1,6 +1,6 @@
 //! `fleet worker`
 
-use fleet_proto::{NameRequest, Worker};
+use fleet_proto::{NameRequest, StatusRequest, Worker};
 
 use super::{hold, status};
 use crate::failure::Failure;
@@ -34,10 +34,12 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
     let mut fleet = operator::connect().await?.fleet();
     match command {
         Command::List => {
-            print_as(json, &fleet.status(()).await?.into_inner().workers, |workers| list(workers))?
+            print_as(json, &fleet.status(StatusRequest::WHOLE).await?.into_inner().workers, |workers| {
+                list(workers)
+            })?
         }
         Command::Show { name } => {
-            let workers = fleet.status(()).await?.into_inner().workers;
+            let workers = fleet.status(StatusRequest::WHOLE).await?.into_inner().workers;
             let unknown =
                 || Rejection::unknown(Kind::Worker, &name, workers.iter().map(|it| it.name.as_str()));
             print_as(json, workers.iter().find(|worker| worker.name == name).ok_or_else(unknown)?, describe)?;
@@ -83,5 +85,5 @@ pub(super) fn list(workers: &[Worker]) -> String {
 
 /// Slots in use. A check has a slot of its own.
 pub(super) fn load(worker: &Worker) -> String {
-    format!("{}/{}", worker.busy_slots(), worker.slots)
+    format!("{}/{}", worker.busy, worker.slots)
 }

@@ -38,7 +38,7 @@ impl Api {
         let cursor = self.latest_cursor().await?;
         let tasks =
             self.summarise(self.archive.read(move |history| first_tasks(history, most)).await?).await?;
-        let (status, more) = self.status_with(most).await?;
+        let (status, more) = self.status_with(pb::StatusRequest::WHOLE, most).await?;
         Ok(pb::Board { status: Some(status), more_concerns: more as u32, tasks, cursor })
     }
 }

@@ -40,7 +40,7 @@ impl Api {
             (Vec::from_iter(fleet.proposals().iter().map(|it| it.reminder())), old)
         };
         let (proposals, reminders) = self.state.read(proposals).await?;
-        let concerns = self.status().await?.attention;
+        let concerns = self.status(pb::StatusRequest::BRIEF).await?.attention;
         let waiting: Vec<_> =
             concerns.iter().filter(|it| !reminders.contains(&it.reason)).map(concern).collect();
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fleet_core::Fleet;
 use fleet_core::actor::Actor;
+use fleet_core::engine::Engine;
 
 use fleet_core::id::TaskId;
 use fleet_core::input::{Command, Input};
@@ -30,7 +31,8 @@ impl Api {
     }
 
     pub(super) async fn say(&self, by: Actor, request: pb::TellRequest) -> Result<pb::SayReply, Error> {
-        let task = self.find(request.task).await?.id;
+        let found = self.find(request.task).await?;
+        let (task, is_script) = (found.id, found.spec.engine == Engine::Shell);
         let input = Input::Command {
             task,
             command: Command::Say,
@@ -51,7 +53,7 @@ impl Api {
             timeout(SAY_TIMEOUT, answered).await.unwrap_or(Ok(()))?;
             delivered = self.state.read(queued).await? == Some(0);
         }
-        Ok(pb::SayReply { task: Some(self.summary(task).await?), delivered })
+        Ok(pb::SayReply { task: Some(self.summary(task).await?), delivered, is_script })
     }
 
     pub(super) async fn approve(

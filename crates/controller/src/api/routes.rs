@@ -50,8 +50,8 @@ impl Fleet for Routes {
     type LogsStream = Replies<pb::LogChunk>;
     type WaitInstallsStream = Replies<pb::Deliveries>;
 
-    async fn status(&self, _: Request<()>) -> Reply<pb::FleetStatus> {
-        reply(self.0.status().await)
+    async fn status(&self, request: Request<pb::StatusRequest>) -> Reply<pb::FleetStatus> {
+        reply(self.0.status(request.into_inner()).await)
     }
 
     async fn watch_board(&self, request: Request<pb::BoardRequest>) -> Reply<Self::WatchBoardStream> {

@@ -6,7 +6,7 @@ use fleet_core::actor::Actor;
 use fleet_core::hash::Digest;
 use fleet_core::input::Input;
 use fleet_core::name::Name;
-use fleet_core::plan::Plan;
+use fleet_core::plan::{Applied, Plan};
 use fleet_core::rejection::Rejection;
 use fleet_core::repo::Target;
 use fleet_core::schedule::{Duty, Prepared, Run, Schedule, Stretch, Trigger};
@@ -50,7 +50,13 @@ impl Api {
             last_task: None,
             trouble: None,
         });
-        self.tell_schedule(by, Input::AddSchedule { schedule, zone, sample }, name).await
+        let spec = if let Run::Task(draft) = &sample { Some(draft.spec.clone()) } else { None };
+        let look = move |fleet: &Fleet, planned: Vec<Applied>| {
+            let warning = spec.and_then(|spec| fleet.warning(&spec));
+            let warning = warning.or_else(|| planned.into_iter().find_map(|task| task.warning));
+            fleet.schedule_named(&name).map(|it| pb::Schedule { warning, ..describe(fleet, it) })
+        };
+        Ok(self.state.decide_then(by, Input::AddSchedule { schedule, zone, sample }, look).await??)
     }
 
     pub(super) async fn list_schedules(&self) -> Result<pb::ScheduleList, Error> {
@@ -60,7 +66,9 @@ impl Api {
 
     pub(super) async fn run_schedule(&self, by: Actor, name: &str) -> Result<pb::Schedule, Error> {
         let name: Name = name.parse()?;
-        self.tell_schedule(by, Input::RunSchedule(name.clone()), name).await
+        let input = Input::RunSchedule(name.clone());
+        let look = move |fleet: &Fleet, _| fleet.schedule_named(&name).map(|it| describe(fleet, it));
+        Ok(self.state.decide_then(by, input, look).await??)
     }
 
     pub(super) async fn remove_schedule(&self, by: Actor, name: &str) -> Result<(), Error> {
@@ -153,11 +161,6 @@ impl Api {
             return Err(Rejection::Empty("the list of paths").into());
         }
         Ok(Trigger::Landing { target, paths: parse_all(&paths)?, unseen: Vec::new() })
-    }
-
-    async fn tell_schedule(&self, by: Actor, input: Input, name: Name) -> Result<pb::Schedule, Error> {
-        let look = move |fleet: &Fleet, _| fleet.schedule_named(&name).map(|it| describe(fleet, it));
-        Ok(self.state.decide_then(by, input, look).await??)
     }
 }
 

@@ -99,7 +99,7 @@ impl Api {
             .filter_map(|(Skill { card, archive, .. }, whose)| {
                 let (name, sha256) = (card.name.to_string(), archive.to_string());
                 let offer = offer(card, whose, format!("$FLEET_SKILLS/{name}/{}", skill::FILE))?;
-                Some((offer, pb::Artifact { name, sha256, size: 0 }))
+                Some((offer, pb::Artifact { name, sha256, ..Default::default() }))
             })
             .unzip();
         Ok((own.chain(offers).collect(), archives))

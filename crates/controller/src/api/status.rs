@@ -2,10 +2,9 @@
 
 use fleet_core::delivery::DeliveryState;
 use fleet_core::member::{Member, MemberRole};
-use fleet_core::task::Status;
-use fleet_core::{Chore, Concern, Fleet, Subject};
+use fleet_core::{Chore, Concern, Fleet, Node, Subject};
 use fleet_link::disk;
-use fleet_proto::{self as pb, concern, to_timestamp};
+use fleet_proto::{self as pb, StatusRequest, concern, to_timestamp};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Api, view};
@@ -14,14 +13,20 @@ use crate::Error;
 /// A failure stays in view for this long, which covers a night.
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 const FAILURES_SHOWN: usize = 5;
+/// With more, a brief status has one for each worker.
+const SESSIONS_SHOWN: usize = 200;
 
 impl Api {
-    pub(super) async fn status(&self) -> Result<pb::FleetStatus, Error> {
-        Ok(self.status_with(usize::MAX).await?.0)
+    pub(super) async fn status(&self, request: StatusRequest) -> Result<pb::FleetStatus, Error> {
+        Ok(self.status_with(request, usize::MAX).await?.0)
     }
 
     /// With no more than `most` concerns, and how many that leaves out.
-    pub(super) async fn status_with(&self, most: usize) -> Result<(pb::FleetStatus, usize), Error> {
+    pub(super) async fn status_with(
+        &self,
+        request: StatusRequest,
+        most: usize,
+    ) -> Result<(pb::FleetStatus, usize), Error> {
         let devices = self
             .state
             .read(|fleet| fleet.devices().map(|it| it.device.name.clone()).collect::<Vec<_>>())
@@ -31,7 +36,7 @@ impl Api {
             .read(move |history| {
                 let last = devices.iter().filter_map(|device| history.last_delivery_to(device).transpose());
                 let last = last.collect::<Result<Vec<_>, _>>()?;
-                history.newest_tasks(Status::Failed, FAILURES_SHOWN).map(|failed| (failed, last))
+                history.standing_failures(FAILURES_SHOWN).map(|failed| (failed, last))
             })
             .await?;
 
@@ -64,13 +69,13 @@ impl Api {
                 let others: Vec<_> = failed.chain(refused).chain(unheard).collect();
                 let left_out = (concerns.len() + others.len()).saturating_sub(most);
                 let concerns = concerns.iter().map(|concern| describe(fleet, concern));
-                (overview(fleet, concerns.chain(others).take(most).collect()), left_out)
+                (overview(fleet, request, concerns.chain(others).take(most).collect()), left_out)
             })
             .await
     }
 
     pub(super) async fn examine(&self, member: Member) -> Result<pb::Examination, Error> {
-        let mut status = self.status().await?;
+        let mut status = self.status(StatusRequest::BRIEF).await?;
         if member.role == MemberRole::Node {
             status = share_of(member.name.as_str(), status);
         }
@@ -78,7 +83,9 @@ impl Api {
     }
 
     pub(super) async fn scrape(&self) -> Result<String, Error> {
-        Ok(self.metrics.render(&self.status().await?, disk::free(&self.home.controller())?)?)
+        Ok(self
+            .metrics
+            .render(&self.status(StatusRequest::BRIEF).await?, disk::free(&self.home.controller())?)?)
     }
 }
 
@@ -91,10 +98,12 @@ fn share_of(node: &str, status: pb::FleetStatus) -> pb::FleetStatus {
     pb::FleetStatus { workers, devices, attention, paused, ..Default::default() }
 }
 
-fn overview(fleet: &Fleet, attention: Vec<pb::Concern>) -> pb::FleetStatus {
+fn overview(fleet: &Fleet, request: StatusRequest, attention: Vec<pb::Concern>) -> pb::FleetStatus {
+    let is_crowded = request.brief && fleet.nodes().flat_map(Node::attempts).nth(SESSIONS_SHOWN).is_some();
+    let most_sessions = if is_crowded { 1 } else { usize::MAX };
     let open = fleet.followed_pulls().filter(|(.., pull)| pull.page.is_some() && !pull.has_ended());
     let mut status = pb::FleetStatus {
-        workers: fleet.nodes().map(|node| view::worker(fleet, node)).collect(),
+        workers: fleet.nodes().map(|node| view::worker(fleet, node, most_sessions)).collect(),
         devices: fleet.devices().map(|device| view::device(fleet, device)).collect(),
         repos: fleet.repos().map(|repo| view::repo(fleet, repo)).collect(),
         tasks: fleet.counts().iter().map(|(status, count)| (status.to_string(), *count)).collect(),

@@ -75,7 +75,11 @@ impl Api {
             work: task.work_among(&attempts).map(|it| it.to_string()),
             ..detail(fleet, task)
         };
-        self.state.read(describe).await
+        let mut detail = self.state.read(describe).await?;
+        for file in detail.attempts.iter_mut().flat_map(|attempt| &mut attempt.artifacts) {
+            file.deleted = self.blobs.require(file.sha256.parse()?).is_err();
+        }
+        Ok(detail)
     }
 
     pub(super) async fn why(&self, request: pb::TaskRequest) -> Result<pb::Explanation, Error> {

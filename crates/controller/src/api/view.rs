@@ -189,7 +189,7 @@ pub(super) fn pull(fleet: &Fleet, branch: &Branch) -> Option<pb::Pull> {
     })
 }
 
-pub(super) fn worker(fleet: &Fleet, node: &Node) -> pb::Worker {
+pub(super) fn worker(fleet: &Fleet, node: &Node, most_sessions: usize) -> pb::Worker {
     let profile = node.profile().cloned().unwrap_or_default();
     let mut attempts: Vec<_> = node.attempts().filter_map(|id| fleet.attempt(id)).collect();
     attempts.sort_by_key(|attempt| attempt.started);
@@ -204,7 +204,8 @@ pub(super) fn worker(fleet: &Fleet, node: &Node) -> pb::Worker {
         state: state.into(),
         slots: profile.slots,
         running: attempts.len() as u32,
-        sessions: attempts.into_iter().map(|attempt| session(fleet, attempt)).collect(),
+        busy: node.busy_slots(Purpose::Work) as u32,
+        sessions: attempts.into_iter().take(most_sessions).map(|attempt| session(fleet, attempt)).collect(),
         os: profile.os,
         arch: profile.arch,
         cores: profile.cores,

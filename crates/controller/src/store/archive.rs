@@ -98,6 +98,14 @@ impl History<'_> {
         records(self.0, sql, (<&str>::from(status), limit))
     }
 
+    /// Of the newest failed tasks, those that no later one has taken the name of.
+    pub(crate) fn standing_failures(self, limit: usize) -> Result<Vec<Task>> {
+        let sql = "SELECT record FROM (SELECT * FROM tasks WHERE status = ? ORDER BY seq DESC LIMIT 100) AS failed
+            WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE name = failed.name AND seq > failed.seq AND +repo = failed.repo)
+            ORDER BY seq DESC LIMIT ?";
+        records(self.0, sql, (<&str>::from(Status::Failed), limit))
+    }
+
     pub(crate) fn attempt(self, id: AttemptId) -> Result<Option<Attempt>> {
         Ok(records(self.0, "SELECT record FROM attempts WHERE id = ?", [id.to_string()])?.pop())
     }

@@ -153,7 +153,8 @@ impl Fleet {
             }
             (Err(rebuff), Some(unsent)) if unsent.commit == commit => {
                 let trouble = explain(&rebuff, target, self.pull(target).map(|pull| pull.owner));
-                let is_news = (rebuff == Rebuff::Rewritten && self.note_rewrite(target)) || unsent.failures == 0;
+                let is_news =
+                    (rebuff == Rebuff::Rewritten && self.note_rewrite(target)) || unsent.failures == 0;
                 if rebuff == Rebuff::Diverged && self.pull(target).is_some() {
                     self.want_upstream(target);
                 } else if is_news {

@@ -97,7 +97,7 @@ impl Node {
         slots.saturating_sub(self.busy_slots(purpose))
     }
 
-    fn busy_slots(&self, purpose: Purpose) -> usize {
+    pub fn busy_slots(&self, purpose: Purpose) -> usize {
         self.leases.values().filter(|held| held.slot() == purpose.slot()).count()
     }
 

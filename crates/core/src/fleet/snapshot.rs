@@ -77,7 +77,7 @@ impl Fleet {
             proposals: snapshot.proposals.into_iter().map(|it| (it.id, it)).collect(),
             schedules: snapshot.schedules.into_iter().map(|it| (it.name.clone(), it)).collect(),
             preparing: BTreeSet::new(),
-            tasks: HashMap::new(),
+            tasks: BTreeMap::new(),
             graph: Graph::default(),
             actor: Actor::Fleet,
             attempts: HashMap::new(),

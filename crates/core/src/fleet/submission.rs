@@ -179,7 +179,7 @@ impl Fleet {
     }
 
     /// Why no online worker could take such a task, if none could.
-    pub(super) fn warning(&self, spec: &TaskSpec) -> Option<String> {
+    pub fn warning(&self, spec: &TaskSpec) -> Option<String> {
         let reviewer = spec.reviewer().and_then(|cast| self.hindrance(&Demand::for_cast(spec, cast)));
         self.hindrance(&Demand::for_work(spec)).or(reviewer.map(|why| format!("its review can't run: {why}")))
     }

@@ -39,6 +39,20 @@ fn worker_is_offline_after_six_seconds_and_gets_no_work() {
 }
 
 #[test]
+fn controller_that_is_behind_takes_nobody_for_silent_until_it_has_caught_up() {
+    let mut sim = Sim::with_workers(["a"]);
+    sim.cut("a");
+    for _ in 0..30 {
+        sim.now += fleet_core::limits::HEARTBEAT;
+        sim.accept(Input::BusyTick);
+    }
+    assert!(sim.is_online("a"));
+
+    sim.accept(Input::Tick);
+    assert!(!sim.is_online("a"));
+}
+
+#[test]
 fn work_moves_after_reassign_after_and_costs_no_retry() {
     let mut sim = Sim::with_workers(["a", "b"]);
     let task = sim.submit();

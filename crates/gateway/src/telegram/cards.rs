@@ -93,7 +93,7 @@ pub(super) async fn for_task(client: &Client, task: String) -> Result<Vec<Letter
         footer(&task),
     ];
     let mut letters = Letter::texts(&paragraphs(parts), true, Some(Topic::of(&task)), true);
-    letters.extend(sent.into_iter().map(|Artifact { name, sha256, size }| Letter::File {
+    letters.extend(sent.into_iter().map(|Artifact { name, sha256, size, .. }| Letter::File {
         name,
         sha256,
         size,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use fleet_core::text::headline;
 use fleet_proto::concern::Subject;
 use fleet_proto::{
-    AskRequest, BriefingRequest, FleetStatus, HoldRequest, NameRequest, SubmitRequest, TaskRequest,
-    TellRequest,
+    AskRequest, BriefingRequest, FleetStatus, HoldRequest, NameRequest, StatusRequest, SubmitRequest,
+    TaskRequest, TellRequest,
 };
 use tokio::time::timeout;
 use tonic::Status;
@@ -104,7 +104,7 @@ impl Telegram {
         let mut fleet = self.client().fleet();
         let task = Some(rest.to_owned()).filter(|task| !task.is_empty()).or(topic.map(|topic| topic.task));
         let answer = match (name, task) {
-            ("status", _) => overview(fleet.status(()).await?.get_ref()),
+            ("status", _) => overview(fleet.status(StatusRequest::WHOLE).await?.get_ref()),
             ("briefing", _) => {
                 self.client().schedules().get_briefing(BriefingRequest::default()).await?.into_inner().text
             }
@@ -126,7 +126,7 @@ impl Telegram {
                 .into()
             }
             ("repo", _) if rest.is_empty() => {
-                repos(fleet.status(()).await?.get_ref(), memory.repo.as_deref())
+                repos(fleet.status(StatusRequest::BRIEF).await?.get_ref(), memory.repo.as_deref())
             }
             ("repo", _) => {
                 let name = fleet.get_repo(NameRequest { name: rest.into() }).await?.into_inner().name;
@@ -152,7 +152,7 @@ impl Telegram {
         let mut fleet = self.client().fleet();
         let repo = match repo {
             Some(repo) => repo,
-            None => match fleet.status(()).await?.get_ref() {
+            None => match fleet.status(StatusRequest::BRIEF).await?.get_ref() {
                 status if status.repos.len() == 1 => status.repos[0].name.clone(),
                 status => {
                     return Ok(Letter::plain(&format!(

@@ -1,4 +1,4 @@
-//! A tiny Android app that builds into a real, signed APK. Needs [`Need::ApkTools`](crate::Need::ApkTools).
+//! A tiny Android app that builds into a real, signed APK. Needs [`Tool::ApkTools`](crate::Tool::ApkTools).
 
 use std::path::Path;
 use std::process::Command;

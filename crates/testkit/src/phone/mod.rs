@@ -32,7 +32,7 @@ pub const SCREEN: &[u8] = include_bytes!("screen.png");
 /// Ports count up from adb's usual one. They are below the ephemeral range, so a stopped phone's stays free.
 static NEXT_PORT: AtomicU16 = AtomicU16::new(5555);
 
-/// A phone that is reachable only on one host's loopback. Needs [`Need::Adbd`](crate::Need::Adbd).
+/// A phone that is reachable only on one host's loopback. Needs [`Tool::Adbd`](crate::Tool::Adbd).
 ///
 /// Its shell is mksh, with toybox and stand-ins for the commands that Fleet uses. Its processes end when it is dropped or the
 /// test process dies.

@@ -5,13 +5,13 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, thread};
 
-use fleet_testkit::{Need, apk, require};
+use fleet_testkit::{Tool, apk, require};
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
 use tempfile::TempDir;
 
 #[test]
 fn the_project_builds_with_only_its_folder_and_tmpdir_writable() {
-    require!(Need::ApkTools);
+    require!(Tool::ApkTools);
     let (project, scratch) = (TempDir::with_prefix("a project").unwrap(), TempDir::new().unwrap());
     apk::write_project(project.path());
 
@@ -27,7 +27,7 @@ fn the_project_builds_with_only_its_folder_and_tmpdir_writable() {
 
 #[test]
 fn an_altered_apk_does_not_verify() {
-    require!(Need::ApkTools);
+    require!(Tool::ApkTools);
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("app.apk");
     apk::build_apk(&file, 1);

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 #[test]
 fn claude_code_runs_a_scripted_command() {
-    require!(Need::Agent(Agent::Claude), Need::Namespaces);
+    require!(Tool::Agent(Agent::Claude), Need::Namespaces);
     let folder = TempDir::new().unwrap();
     let script = vec![Step::shell("echo sum=$((40 + 2)) | tee answer"), Step::text("All done.")];
 
@@ -26,7 +26,7 @@ fn claude_code_runs_a_scripted_command() {
 
 #[test]
 fn claude_code_sees_a_scripted_error() {
-    require!(Need::Agent(Agent::Claude), Need::Namespaces);
+    require!(Tool::Agent(Agent::Claude), Need::Namespaces);
     let folder = TempDir::new().unwrap();
 
     let (result, _) = run_claude(folder.path(), vec![Step::Error(429)]);

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 
 use adb_client::ADBDeviceExt;
 use adb_client::tcp::ADBTcpDevice;
-use fleet_testkit::{Host, Install, Need, Network, Phone, apk, require};
+use fleet_testkit::{Host, Install, Need, Network, Phone, Tool, apk, require};
 use ring::digest::{SHA256, digest};
 use tempfile::TempDir;
 
@@ -14,7 +14,7 @@ const AF_VSOCK: u8 = 40;
 
 #[test]
 fn a_pushed_apk_is_installed_byte_for_byte() {
-    require!(Need::Adbd, Need::ApkTools, Need::Namespaces);
+    require!(Tool::Adbd, Tool::ApkTools, Need::Namespaces);
     let (_host, phone, adb) = connected_phone();
     let app = build(7);
     let sha256 = hex::encode(digest(&SHA256, &app));
@@ -32,7 +32,7 @@ fn a_pushed_apk_is_installed_byte_for_byte() {
 
 #[test]
 fn a_file_that_is_not_an_apk_is_refused() {
-    require!(Need::Adbd, Need::Namespaces);
+    require!(Tool::Adbd, Need::Namespaces);
     let (_host, phone, adb) = connected_phone();
 
     assert!(install(&adb, b"some text").starts_with("Failure [INSTALL_PARSE_FAILED_NOT_APK"));
@@ -41,7 +41,7 @@ fn a_file_that_is_not_an_apk_is_refused() {
 
 #[test]
 fn a_phone_refuses_installs_for_as_long_as_it_is_told_to() {
-    require!(Need::Adbd, Need::ApkTools, Need::Namespaces);
+    require!(Tool::Adbd, Tool::ApkTools, Need::Namespaces);
     let (_host, phone, adb) = connected_phone();
     let app = build(1);
 
@@ -55,7 +55,7 @@ fn a_phone_refuses_installs_for_as_long_as_it_is_told_to() {
 
 #[test]
 fn a_stopped_phone_comes_back_at_the_same_address_with_its_files() {
-    require!(Need::Adbd, Need::Namespaces);
+    require!(Tool::Adbd, Need::Namespaces);
     let (host, mut phone, adb) = connected_phone();
     shell(&adb, "cd /data/local/tmp && touch kept removed");
 
@@ -73,7 +73,7 @@ fn a_stopped_phone_comes_back_at_the_same_address_with_its_files() {
 
 #[test]
 fn a_phone_describes_itself() {
-    require!(Need::Adbd, Need::Namespaces);
+    require!(Tool::Adbd, Need::Namespaces);
     let (_host, _phone, adb) = connected_phone();
 
     assert_eq!(shell(&adb, "getprop ro.product.model"), "Test Phone\n");
@@ -82,7 +82,7 @@ fn a_phone_describes_itself() {
 
 #[test]
 fn a_phone_is_confined() {
-    require!(Need::Adbd, Need::Namespaces);
+    require!(Tool::Adbd, Need::Namespaces);
     let (host, phone, adb) = connected_phone();
 
     let on_the_bridge = host.run(|| TcpStream::connect((host.address(), phone.address().port())));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Command, Output};
 
-use fleet_testkit::{Need, Tool, require, skip};
+use fleet_testkit::{Tool, require, skip};
 use tempfile::TempDir;
 
 use crate::test_process;
@@ -12,13 +12,13 @@ const NEEDS_CLAUDE: &str = "model::claude_code_runs_a_scripted_command";
 
 #[test]
 fn nats_server_starts() {
-    require!(Need::NatsServer);
+    require!(Tool::NatsServer);
     assert!(version_of(Tool::NatsServer).starts_with("nats-server: v2."));
 }
 
 #[test]
 fn grpcurl_starts() {
-    require!(Need::Grpcurl);
+    require!(Tool::Grpcurl);
     assert!(version_of(Tool::Grpcurl).starts_with("grpcurl "));
 }
 

@@ -41,7 +41,7 @@ fn machine(it: &Worker) -> Html {
             if it.slots == 0 {
                 "none, so it runs no agents".into()
             } else {
-                format!("{} of {} in use", it.busy_slots(), it.slots)
+                format!("{} of {} in use", it.busy, it.slots)
             },
         ),
         ("system", format!("{} on {}, {} cores", it.os, it.arch, it.cores)),

@@ -25,7 +25,8 @@ pub struct World {
 }
 
 impl World {
-    /// It has that many finished tasks, open ones and facts, and a tenth as many pages. The task `subject` has landed
+    /// It has that many finished tasks, open ones and facts, a tenth as many pages and a hundredth as many
+    /// landings. The task `last` waits for all the open ones. The task `subject` has landed
     /// that many files, and has half as many comments, and that many kilobytes both of log and of artifact.
     pub async fn make(program: &Path, size: u32) -> Result<Self> {
         let cluster = Cluster::start(program, Layout::Split, &[], None).await?;
@@ -48,8 +49,12 @@ impl World {
             "--wait",
         ])?;
         cluster.run_plan(Plan::no_ops(Shape::Flat, size)).await?;
+        for number in 0..size / 100 {
+            cli(&["run", &format!("touch {number}"), "--engine", "shell", "--repo", &repo, "--wait"])?;
+        }
         cluster.pause().await?;
-        cluster.apply(Plan::no_ops(Shape::Chain, size)).await?;
+        let end = cluster.apply(Plan::no_ops(Shape::Chain, size)).await?.pop().context("no task")?;
+        cli(&["run", ":", "--engine", "shell", "--no-repo", "--name", "last", "--after", &end])?;
 
         let add = async |number: u32| -> Result<()> {
             let text = format!("This is note {number}, which is one of many.");

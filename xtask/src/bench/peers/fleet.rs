@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Contender;
+use crate::CHAIN;
 use crate::TASKS;
 use crate::cluster::Cluster;
-use crate::dispatch::CHAIN;
 use crate::plan::{Plan, Shape};
 
 impl Contender for Cluster {

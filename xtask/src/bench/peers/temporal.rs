@@ -13,8 +13,8 @@ use tokio::time::timeout;
 
 use super::Contender;
 use super::server::{Server, command};
+use crate::CHAIN;
 use crate::cluster::output_of;
-use crate::dispatch::CHAIN;
 use crate::{NO_OP, PATIENCE};
 
 const PRAGMAS: [&str; 2] = ["journal_mode=WAL", "synchronous=FULL"];

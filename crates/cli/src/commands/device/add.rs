@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use fleet_link::client::Client;
 use fleet_link::tailscale::{self, Peer};
 use fleet_proto::device::State;
-use fleet_proto::{AddDeviceRequest, Device, NameRequest, PairDeviceRequest};
+use fleet_proto::{AddDeviceRequest, Device, NameRequest, PairDeviceRequest, StatusRequest};
 
 use super::{key, list};
 use crate::failure::Failure;
@@ -44,7 +44,8 @@ pub(super) async fn run(
     json: bool,
 ) -> Result<(), Failure> {
     let Some(address) = address else {
-        let found = suggestions(&client.fleet().status(()).await?.into_inner().devices).await;
+        let found =
+            suggestions(&client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices).await;
         let hint = found.into_iter().reduce(|all, line| format!("{all}\n{line}"));
         return Err(Failure::new("give the phone's address")
             .hint(hint.unwrap_or("its Tailscale app shows that".into())));
