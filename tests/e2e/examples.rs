@@ -4,6 +4,7 @@ mod chat_to_pull_request;
 mod migration;
 mod overnight;
 mod shared_knowledge;
+mod what_exists;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::fs::symlink;

@@ -57,6 +57,7 @@ fn a_refusal_is_named_with_its_remedy_and_nothing_is_retried_or_uninstalled_unas
     let remedy = refused.stdout.split('`').find(|part| part.starts_with("fleet device uninstall")).unwrap();
     home.run(&remedy.split(' ').skip(1).collect::<Vec<_>>());
     assert!(!phone.data("app").join(apk::PACKAGE).exists());
+    assert!(home.outcome(&["device", "uninstall", "pixel", apk::PACKAGE]).stderr.contains("not installed"));
     phone.accept();
     home.run(&["install", "2.apk", "--on", "pixel", "--wait"]);
     assert_eq!(home.json(&["status"])["attention"], json!([]));

@@ -6,20 +6,15 @@ use serde_json::Value;
 use crate::support::{
     Checkout, Operator, add_script_role, asking, crew, finish, listener, solo, states, text, write,
 };
-use crate::wiki::{put, read};
+use crate::wiki::put;
 
 fn add(home: &Machine, name: &str, options: &[&str]) -> Value {
     home.json(&[&["schedule", "add", name], options].concat())
 }
 
-/// Starts a run of the only schedule, and returns its first task once that has settled.
+/// Starts a run, and returns its first task once that has settled.
 fn run_now(home: &Machine, name: &str) -> Value {
-    let before = home.json(&["schedule", "run", name])["last_task"].clone();
-    home.settled(text(&eventually("a run", || Some(last_task(home)).filter(|task| *task != before))))
-}
-
-fn last_task(home: &Machine) -> Value {
-    home.json(&["schedule", "list"])[0]["last_task"].take()
+    home.settled(text(&home.json(&["schedule", "run", name])["last_task"]))
 }
 
 #[test]
@@ -174,35 +169,6 @@ fn adding_one_says_when_no_worker_could_run_it() {
     };
     assert!(said("codex").contains("warning: no worker"), "{}", said("codex"));
     assert!(!said("shell").contains("warning"));
-}
-
-#[test]
-fn example_keeps_a_page_of_what_exists_current() {
-    require!(Tool::NatsServer);
-    let home = solo();
-    Checkout::added(&home, &[], &[]);
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/what-exists/update.sh");
-    add(
-        &home,
-        "what-exists",
-        &["--goal-file", script, "--engine", "shell", "--repo", "app", "--on-land", ".", "--quiet"],
-    );
-    let shows = |words: &str| {
-        eventually(words, || Some(read(&home, "What exists now")).filter(|page| page.contains(words)))
-    };
-
-    home.work("mkdir cart; echo x >cart/a; fleet agent done 'Add the cart'", &[]);
-    let page = shows("Add the cart");
-    put(&home, "What exists now", &page.replacen("\n", "\n\nIt is a shop.\n", 1), 1);
-    home.work("echo x >cart/b; fleet agent done 'Add vouchers'", &[]);
-
-    let page = shows("Add vouchers");
-    assert!(
-        page.contains("It is a shop.")
-            && page.contains("- `cart`: 2 files")
-            && page.matches("Add the cart**").count() == 1,
-        "{page}"
-    );
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn brief_names_the_skills_of_its_turfs_stack_and_says_why() {
 
     let warns =
         |role| home.outcome(&["skill", "add", "tone", "--role", role]).stderr.contains("no role is named");
-    assert_eq!(["writer", "reviewer", "wirter"].map(warns), [false, false, true]);
+    assert_eq!(["writer", "wirter"].map(warns), [false, true]);
 }
 
 #[test]

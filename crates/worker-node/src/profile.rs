@@ -120,9 +120,12 @@ async fn toolchains(config: &Config) -> BTreeMap<String, String> {
         Some(((*label).into(), version_in(&answer)?.into()))
     });
     let android = ["ANDROID_HOME", "ANDROID_SDK_ROOT"].into_iter().filter_map(std::env::var_os);
-    let android = android
-        .filter(|sdk| Path::new(sdk).join("build-tools").is_dir())
-        .map(|_| ("android".into(), "sdk".into()));
+    let (sdks, others): (Vec<_>, Vec<_>) =
+        android.partition(|sdk| Path::new(sdk).join("build-tools").is_dir());
+    if let ([], [folder, ..]) = (&sdks[..], &others[..]) {
+        tracing::warn!("{} has no build-tools, so this machine lacks the label android", folder.display());
+    }
+    let android = sdks.first().map(|_| ("android".into(), "sdk".into()));
     join_all(versions).await.into_iter().flatten().chain(android).collect()
 }
 

@@ -3,6 +3,7 @@
 mod add;
 mod key;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use fleet_link::client::Client;
@@ -13,7 +14,7 @@ use fleet_proto::{Device, NameRequest, StatusRequest, UseDeviceRequest, from_tim
 use super::install;
 use crate::failure::Failure;
 use crate::operator;
-use crate::output::{BOLD, Cell, DIM, age, note, print, print_as, safe, table};
+use crate::output::{BOLD, Cell, DIM, age, count, note, print, print_as, safe, table};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -28,7 +29,7 @@ pub(crate) enum Command {
     /// Save a picture of a phone's screen
     Screenshot {
         name: String,
-        /// The file to write [default: NAME-TIME.png]
+        /// The file to write, or - for standard output [default: NAME-TIME.png]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
@@ -60,16 +61,30 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::List => {
             let devices = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices;
             print_as(json, &devices, |devices| list("", devices))?;
+            if devices.is_empty() && !json {
+                note("There is no phone. Add one with `fleet device add`.");
+            }
             add::suggestions(&devices).await.iter().for_each(|line| note(safe(line)));
         }
         Command::Remove { name } => {
-            client.fleet().remove_device(NameRequest { name: name.clone() }).await?;
-            note(format_args!("Removed {name}."));
+            let request = NameRequest { name: name.clone() };
+            let waiting = client.fleet().get_device(request.clone()).await?.get_ref().waiting;
+            client.fleet().remove_device(request).await?;
+            match waiting {
+                0 => note(format_args!("Removed {name}.")),
+                _ => note(format_args!(
+                    "Removed {name}, and {} with it.",
+                    count(waiting as usize, "waiting install")
+                )),
+            }
+        }
+        Command::Screenshot { name, output: Some(output) } if output.as_os_str() == "-" => {
+            io::stdout().write_all(&act(&client, &name, Action::Screenshot(())).await?)?;
         }
         Command::Screenshot { name, output } => {
             let image = act(&client, &name, Action::Screenshot(())).await?;
-            let file =
-                output.unwrap_or_else(|| format!("{name}-{}.png", jiff::Timestamp::now().as_second()).into());
+            let file = output
+                .unwrap_or_else(|| format!("{name}-{}.png", jiff::Timestamp::now().as_millisecond()).into());
             fs_err::write(&file, image)?;
             print_as(json, &file, |file| format!("{}\n", file.display()))?;
         }
@@ -102,7 +117,7 @@ pub(super) fn list(indent: &str, devices: &[Device]) -> String {
         let build = device
             .last_build
             .iter()
-            .map(|it| format!("has {} from {} ago", install::version(it), age(from_timestamp(it.since))));
+            .map(|it| format!("got {} {} ago", install::version(it), age(from_timestamp(it.since))));
         let remarks = (seen.map(|seen| format!("last seen {} ago", age(Some(seen)))).into_iter())
             .chain(build)
             .chain((device.waiting > 0).then(|| format!("{} to install", device.waiting)))

@@ -1,6 +1,7 @@
 //! Adding schedules, and preparing the runs that the core says are due.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use fleet_core::actor::Actor;
 use fleet_core::hash::Digest;
@@ -20,10 +21,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use prost::Message;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::intake::{Intake, parse_all, parse_one};
 use super::{Api, submit};
 use crate::Error;
+
+const START_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Api {
     pub(super) async fn add_schedule(
@@ -64,11 +68,18 @@ impl Api {
         Ok(pb::ScheduleList { schedules: self.state.read(list).await? })
     }
 
+    /// Returns once the run has started, unless it waits for the one before it.
     pub(super) async fn run_schedule(&self, by: Actor, name: &str) -> Result<pb::Schedule, Error> {
         let name: Name = name.parse()?;
-        let input = Input::RunSchedule(name.clone());
-        let look = move |fleet: &Fleet, _| fleet.schedule_named(&name).map(|it| describe(fleet, it));
-        Ok(self.state.decide_then(by, input, look).await??)
+        self.state.decide(by, Input::RunSchedule(name.clone())).await?;
+
+        let asked = name.clone();
+        let is_settled = move |fleet: &Fleet| {
+            fleet.open_run(&asked).next().is_some()
+                || !fleet.schedule_named(&asked).is_ok_and(|it| it.is_wanted)
+        };
+        timeout(START_PATIENCE, self.state.until(is_settled)).await.unwrap_or(Ok(()))?;
+        Ok(self.state.read(move |fleet| fleet.schedule_named(&name).map(|it| describe(fleet, it))).await??)
     }
 
     pub(super) async fn remove_schedule(&self, by: Actor, name: &str) -> Result<(), Error> {

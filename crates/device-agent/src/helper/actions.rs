@@ -8,6 +8,8 @@ use super::launch::{WATCH, launch};
 use super::phone::{Phone, word};
 use super::staging::ALL_FOLDERS;
 
+const NO_SUCH_APP: &str = "[DELETE_FAILED_INTERNAL_ERROR]";
+
 const PNG: &[u8] = b"\x89PNG";
 
 /// What it gives, or why the phone couldn't do it.
@@ -32,7 +34,8 @@ pub(super) fn perform(phone: &Phone, action: Action) -> Result<std::result::Resu
             silent(phone.shell(&gestures.iter().map(input).collect::<Vec<_>>().join(" && "))?)
         }
         Action::Uninstall(package) => {
-            silent(phone.shell(&format!("pm uninstall {}", word(package)))?.replace("Success", ""))
+            let said = phone.shell(&format!("pm uninstall {}", word(package)))?.replace("Success", "");
+            silent(said.replace(NO_SUCH_APP, &format!("{NO_SUCH_APP}, as for an app that is not installed")))
         }
         Action::Tidy => silent(phone.shell(&format!("rm -rf {ALL_FOLDERS}"))?),
     })

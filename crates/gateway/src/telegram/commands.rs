@@ -156,7 +156,7 @@ impl Telegram {
                 status if status.repos.len() == 1 => status.repos[0].name.clone(),
                 status => {
                     return Ok(Letter::plain(&format!(
-                        "Not done: that needs a repository.\n{}",
+                        "Not done: that needs a repository. Choose one, and ask again.\n{}",
                         repos(status, None)
                     )));
                 }

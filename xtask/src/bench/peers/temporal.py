@@ -39,7 +39,7 @@ class Load:
     @workflow.run
     async def run(self, script: str, count: int) -> None:
         # Each pending activity slows every update of its workflow, so only a few wait at a time.
-        room = asyncio.Semaphore(8 * SLOTS)
+        room = asyncio.Semaphore(2 * SLOTS)
 
         async def one() -> None:
             async with room:

@@ -18,7 +18,8 @@ use crate::cluster::output_of;
 use crate::{NO_OP, PATIENCE};
 
 const PRAGMAS: [&str; 2] = ["journal_mode=WAL", "synchronous=FULL"];
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 5] = [
+    "system.enableActivityEagerExecution=true",
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
     "history.transferProcessorMaxPollRPS=1000",

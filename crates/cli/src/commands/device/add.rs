@@ -9,7 +9,7 @@ use fleet_proto::{AddDeviceRequest, Device, NameRequest, PairDeviceRequest, Stat
 
 use super::{key, list};
 use crate::failure::Failure;
-use crate::output::{note, print_as, print_json};
+use crate::output::{note, print_as, print_json, safe};
 
 /// How long a person is given to find the phone and tap Allow.
 const ALLOW_PATIENCE: Duration = Duration::from_secs(60);
@@ -43,12 +43,13 @@ pub(super) async fn run(
     Args { name, address, via }: Args,
     json: bool,
 ) -> Result<(), Failure> {
+    let known = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices;
     let Some(address) = address else {
-        let found =
-            suggestions(&client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices).await;
+        let found = suggestions(&known).await;
         let hint = found.into_iter().reduce(|all, line| format!("{all}\n{line}"));
-        return Err(Failure::new("give the phone's address")
-            .hint(hint.unwrap_or("its Tailscale app shows that".into())));
+        return Err(Failure::new("give the phone's address").hint(hint.unwrap_or(
+            "it is in the phone's Tailscale app, or under Wireless debugging in its settings".into(),
+        )));
     };
     key::offer_import(client).await?;
 
@@ -67,6 +68,9 @@ pub(super) async fn run(
     }
 
     print_as(json, &device, |device| list("", std::slice::from_ref(device)))?;
+    if let Some(old) = known.iter().find(|old| old.name == device.name && old.address != device.address) {
+        note(safe(&format!("It was at {}.", old.address)));
+    }
     if device.state() != State::Online {
         note("It is added all the same, and installs will wait until it is online.");
     }

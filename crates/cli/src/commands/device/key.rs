@@ -61,7 +61,11 @@ pub(super) async fn offer_import(client: &Client) -> Result<(), Failure> {
 
 async fn import(client: &Client, file: &Path, replace: bool) -> Result<DebugKey, Failure> {
     let mut keystore = Vec::new();
-    fs_err::File::open(file)?.take(LONGEST_KEYSTORE).read_to_end(&mut keystore)?;
+    let hint = "name a keystore, or copy ~/.android/debug.keystore from the machine that built your app";
+    fs_err::File::open(file)
+        .map_err(|error| Failure::from(error).hint(hint))?
+        .take(LONGEST_KEYSTORE)
+        .read_to_end(&mut keystore)?;
     let reply = client.fleet().set_debug_key(SetDebugKeyRequest { keystore: keystore.into(), replace }).await;
     Ok(reply.map_err(|status| Failure::from(status).within(file.display()))?.into_inner())
 }

@@ -12,8 +12,11 @@ use crate::output::{age, count};
 pub(super) fn examine(status: &FleetStatus, own: Option<(&str, &Survey)>, report: &mut Report) {
     let (offline, online): (Vec<_>, Vec<_>) =
         status.workers.iter().partition(|it| it.state() == worker::State::Offline);
-    if !online.is_empty() {
-        report.ok("workers", format_args!("{} online", count(online.len(), "machine")));
+    // A worker is told only of itself.
+    match online[..] {
+        [] => {}
+        [only] => report.ok("workers", format_args!("{} is online", only.name)),
+        _ => report.ok("workers", format_args!("{} online", count(online.len(), "machine"))),
     }
     for worker in offline {
         report.warn(format_args!("worker {}", worker.name), "it is offline", "run `fleet doctor` there");
