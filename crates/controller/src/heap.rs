@@ -1,5 +1,7 @@
 //! Giving freed memory back to the system. Left to itself, glibc keeps what the largest plan or list once took.
 
+#![allow(unsafe_code, reason = "glibc's allocator has no safe wrapper")]
+
 use std::time::Duration;
 
 use crate::Error;
@@ -7,9 +9,13 @@ use crate::error::blocking;
 use crate::state::Commits;
 
 const PAUSE: Duration = Duration::from_secs(5);
+/// A larger block gets a mapping of its own. Unless this is set, glibc raises it, and with it what each thread keeps.
+const LARGEST_IN_HEAP: i32 = 256 << 10;
 
 /// An idle controller has freed nothing, so it isn't woken.
 pub(crate) async fn trim_after(mut commits: Commits) -> Result<(), Error> {
+    // SAFETY: it takes no pointer, and locks what it changes.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP) };
     loop {
         tokio::time::sleep(PAUSE).await;
         blocking(trim).await?;
@@ -17,7 +23,6 @@ pub(crate) async fn trim_after(mut commits: Commits) -> Result<(), Error> {
     }
 }
 
-#[allow(unsafe_code, reason = "`malloc_trim` has no safe wrapper")]
 fn trim() -> Result<(), Error> {
     // SAFETY: it takes no pointer, and any thread may call it.
     unsafe { libc::malloc_trim(0) };

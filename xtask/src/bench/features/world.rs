@@ -48,7 +48,9 @@ impl World {
             "built",
             "--wait",
         ])?;
-        cluster.run_plan(Plan::no_ops(Shape::Flat, size)).await?;
+        for _ in 0..10 {
+            cluster.run_plan(Plan::no_ops(Shape::Flat, size / 10)).await?;
+        }
         for number in 0..size / 100 {
             cli(&["run", &format!("touch {number}"), "--engine", "shell", "--repo", &repo, "--wait"])?;
         }
