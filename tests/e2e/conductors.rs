@@ -103,6 +103,8 @@ fn invited_guest_has_only_its_rights_and_its_name_whatever_it_claims() {
     home.given("hush-hush-value", &["secret", "set", "TOKEN"]);
     home.work("echo x >made", &["--gate", "--name", "held"]);
     box_of_agent.run(&["login", &home.run(&["invite", "--guest", "hermes"])]);
+    let doctor = box_of_agent.outcome(&["doctor"]);
+    assert!(doctor.code == 0 && doctor.stdout.contains("it answers on port"), "{doctor}");
     let mut boastful = McpClient::start(&box_of_agent, &["--as", "owner", "--allow", "tasks,approve"]);
 
     assert!(boastful.call("approve", json!({ "task": "held" })).contains("the guest hermes lacks"));

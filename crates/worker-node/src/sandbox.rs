@@ -119,20 +119,6 @@ impl Policy {
             self.partly_open.iter().flat_map(|(folder, names)| names.iter().map(|name| folder.join(name)));
         closed.filter(|path| self.partly_open.iter().all(|(folder, _)| folder != path))
     }
-
-    /// As the folders are now. Links are left out, as a rule on one would open its target.
-    #[cfg(target_os = "linux")]
-    fn visible(&self) -> impl Iterator<Item = PathBuf> {
-        self.partly_open.iter().flat_map(|(folder, closed)| {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            let is_open = |entry: &std::fs::DirEntry| {
-                let name = entry.file_name();
-                entry.file_type().is_ok_and(|kind| !kind.is_symlink())
-                    && !closed.iter().any(|it| *it == name.to_string_lossy())
-            };
-            entries.filter(is_open).map(|entry| entry.path())
-        })
-    }
 }
 
 fn partly_open(hidden: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Vec<String>)> {

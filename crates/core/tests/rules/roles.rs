@@ -70,6 +70,7 @@ fn settings_that_make_no_sense_together_are_refused() {
     let cases = [
         ("---\nengine: shell\n---", "it is empty"),
         ("---\nengine: shell\nmodel: x\n---\nmake", "no use for `model`"),
+        ("---\ntools: read\nfallback: codex\n---", "takes no other `fallback`"),
         ("---\nmcp_servers: {fleet: {command: x}}\n---", "Fleet's own"),
     ];
     for (text, words) in cases {

@@ -1,15 +1,17 @@
 //! A [`Policy`] as a Landlock ruleset.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
 use fleet_core::member::Sandbox;
 use landlock::{
-    ABI, Access, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetError, RulesetStatus, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, BitFlags, LandlockStatus, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
 };
+use rustix::fs::{Mode, OFlags, open, openat};
 
 use super::Policy;
 use super::seccomp::Filters;
@@ -60,8 +62,31 @@ fn ruleset(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
     let read = AccessFs::Execute | AccessFs::ReadFile | AccessFs::ReadDir;
     let write = AccessFs::from_all(abi) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let resolvers = RESOLVERS.into_iter().filter(|_| write.contains(AccessFs::ResolveUnix));
+    let visible = policy.partly_open.iter().flat_map(|(folder, closed)| all_but(closed, folder, read));
     deny_all(abi)?
-        .add_rules(path_beneath_rules(policy.visible().chain(policy.read.clone()), read))?
+        .add_rules(visible.map(Ok::<_, RulesetError>))?
+        .add_rules(path_beneath_rules(&policy.read, read))?
         .add_rules(path_beneath_rules(&policy.write, write))?
         .add_rules(path_beneath_rules(resolvers, AccessFs::ResolveUnix))
+}
+
+/// A rule for each other entry that the folder has now. Links are left out, as a rule on one's target would open that.
+///
+/// This is much of the time that a session takes to start, so each entry is opened from its folder and not by its path.
+fn all_but(
+    closed: &[String],
+    folder: &Path,
+    access: BitFlags<AccessFs>,
+) -> impl Iterator<Item = PathBeneath<OwnedFd>> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    let handle = open(folder, flags, Mode::empty()).ok();
+    let entries = handle.as_ref().and_then(|_| std::fs::read_dir(folder).ok());
+    entries.into_iter().flatten().flatten().filter_map(move |entry| {
+        let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+        if kind.is_symlink() || closed.iter().any(|it| *it == name.to_string_lossy()) {
+            return None;
+        }
+        let file = openat(handle.as_ref()?, name, flags | OFlags::NOFOLLOW, Mode::empty()).ok()?;
+        Some(PathBeneath::new(file, if kind.is_dir() { access } else { access & !AccessFs::ReadDir }))
+    })
 }
