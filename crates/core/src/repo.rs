@@ -129,7 +129,9 @@ impl Branch {
 
     /// Whether its forge has a pull request of it, or is to open one now.
     pub fn is_on_forge(&self) -> bool {
-        let is_due = |pull: &Pull| !pull.has_ended() && (pull.page.is_some() || self.unsent.is_none());
+        // One that is opened anew waits until upstream is known to have its branch still.
+        let is_reopening = |pull: &Pull| pull.ended > 0 && pull.page.is_none() && self.unsent.is_some();
+        let is_due = |pull: &Pull| !pull.has_ended() && !is_reopening(pull);
         self.sent.is_some() && self.pull.as_deref().is_some_and(is_due)
     }
 

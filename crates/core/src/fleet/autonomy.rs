@@ -13,7 +13,7 @@ use crate::limits;
 use crate::name::Name;
 use crate::pull::Footing;
 use crate::rejection::Rejection;
-use crate::repo::{Repo, Target};
+use crate::repo::{Branch, Repo, Target};
 use crate::text::clip;
 
 impl Fleet {
@@ -40,7 +40,12 @@ impl Fleet {
             format!("autonomy: {}; upstream: {upstream}", repo.autonomy),
         );
         self.keep_repo(repo);
-        self.send_afresh(&trunk);
+        let is_warned = self.branch(&trunk).is_some_and(Branch::is_known_rewritten);
+        if has_moved || (is_warned && level == Some(Autonomy::Push)) {
+            self.send_afresh(&trunk);
+        } else {
+            self.owe_again(&trunk);
+        }
 
         let pulls = self
             .branches()
@@ -81,8 +86,14 @@ impl Fleet {
     /// Forgets what upstream has taken or refused.
     fn send_afresh(&mut self, target: &Target) {
         let Some(Lane { branch, .. }) = self.lanes.get_mut(target) else { return };
-        let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
         (branch.sent, branch.lost) = (None, None);
+        self.owe_again(target);
+    }
+
+    /// Forgets only what it has refused.
+    fn owe_again(&mut self, target: &Target) {
+        let Some(Lane { branch, .. }) = self.lanes.get_mut(target) else { return };
+        let owed = branch.unsent.take().map_or(branch.tip, |unsent| unsent.commit);
         self.decision.changes.push(Change::Branch(branch.clone()));
         self.owe_trunk(target, owed);
         self.owe_pull(target);
@@ -140,7 +151,7 @@ impl Fleet {
         lane.is_sending = false;
         let is_meant = repo.upstream().is_some_and(|upstream| upstream == url);
         if is_meant && result.is_ok() {
-            lane.branch.sent = Some(commit);
+            (lane.branch.sent, lane.branch.lost) = (Some(commit), None);
         }
         let (name, unsent) = (repo.name.clone(), lane.branch.unsent.clone().filter(|_| is_meant));
 

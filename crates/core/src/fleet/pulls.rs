@@ -39,7 +39,6 @@ impl Fleet {
     pub fn followed_pulls(&self) -> impl Iterator<Item = (&Repo, &Branch, &Pull)> {
         self.branches().filter_map(|branch| {
             let (pull, repo) = (branch.pull.as_deref()?, self.repo(branch.target.repo)?);
-
             let is_untold = pull.issue.is_some_and(|issue| !issue.is_told);
             (repo.lets_out(pull) && (branch.is_on_forge() || is_untold)).then_some((repo, branch, pull))
         })

@@ -144,7 +144,7 @@ impl Fleet {
             }
             Upstream::Rewritten(theirs) if self.can_give_way(target) => return self.give_way(target, theirs),
             Upstream::Rewritten(_) => {
-                if self.note_rewrite(target) {
+                if self.pull(target).is_some_and(|pull| !pull.has_ended()) && self.note_rewrite(target) {
                     self.update_pull(target, Pull::stir);
                 }
                 let reason = format!(

@@ -106,6 +106,22 @@ fn push_that_fails_is_told_once_is_tried_ever_less_often_and_holds_up_no_landing
 }
 
 #[test]
+fn setting_push_again_puts_back_what_was_purged_only_after_a_warning_of_that() {
+    let mut sim = at(Autonomy::Push);
+    sim.hub.purged = Some(sim.tip());
+    sim.accept(setting(Autonomy::Land));
+    land(&mut sim);
+
+    sim.accept(setting(Autonomy::Push));
+    sim.pass(1);
+    assert_eq!((sim.hub.offered.len(), sim.count(EventKind::PushFailed)), (0, 1));
+
+    sim.accept(setting(Autonomy::Push));
+    sim.pass(1);
+    assert_eq!(sim.hub.offered, [sim.tip()]);
+}
+
+#[test]
 fn lower_level_sends_nothing_that_was_owed_and_strands_no_task() {
     let mut sim = at(Autonomy::Push);
     sim.hub.rebuff = Some(Rebuff::Diverged);

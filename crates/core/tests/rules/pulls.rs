@@ -352,7 +352,13 @@ fn asking_puts_back_what_was_purged_only_after_a_warning_of_that() {
         sim.land(sim.named("fix-7"));
         sim.hub.rebuff = None;
     };
-    for stop in [close, fail_to_push] {
+    let close_when_warned = |sim: &mut Sim, task| {
+        sim.see(task, ci(Verdict::Failed));
+        sim.hub.purged = sim.hub.offered.first().copied();
+        sim.land(sim.named("fix-7"));
+        sim.see(task, |it| it.standing = Standing::Closed);
+    };
+    for stop in [close, fail_to_push, close_when_warned] {
         let (mut sim, task) = opened();
         stop(&mut sim, task);
         sim.hub.purged = std::mem::take(&mut sim.hub.offered).first().copied();

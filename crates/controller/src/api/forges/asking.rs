@@ -70,7 +70,8 @@ impl Api {
     async fn await_pull(&self, target: Target) -> Result<pb::Pull, Error> {
         let look = move |fleet: &Fleet| {
             let branch = fleet.branch(&target)?;
-            let is_open = branch.sent.is_some() && branch.pull.as_ref()?.page.is_some();
+            let is_open =
+                branch.sent.is_some() && branch.unsent.is_none() && branch.pull.as_ref()?.page.is_some();
             let is_refused = branch.unsent.as_ref().is_some_and(|unsent| unsent.trouble.is_some());
             let has_failed = is_refused || fleet.repo(target.repo)?.forge_trouble.is_some();
             Some((view::pull(fleet, branch)?, is_open, has_failed))

@@ -19,6 +19,9 @@ impl Fleet {
             _ if !repo.lets_out(pull) => {
                 format!("not followed at this level of autonomy, unless you run `fleet pr {id}`")
             }
+            Phase::Stuck { reason } if branch.is_known_rewritten() => {
+                format!("{reason}; `fleet pr {id}` does that even so")
+            }
             Phase::Stuck { reason } => format!("{reason}; `fleet pr {id}` has Fleet look again"),
             _ if let Some(trouble) = unsent.or(repo.forge_trouble.as_ref()) => trouble.clone(),
             Phase::Ready => "ready for review".into(),

@@ -120,6 +120,8 @@ impl Fleet {
             pull.phase = end;
             pull.retell();
         });
+        // A warning of a rewrite is no longer shown, and so no longer counts.
+        self.lanes.entry(target.clone()).and_modify(|lane| lane.branch.lost = None);
         self.set_unsent(target, None);
 
         let open = self.lanes.get(target).into_iter().flat_map(|lane| &lane.open);
