@@ -219,9 +219,9 @@ fn controller_that_is_killed_in_every_session_repeats_none() {
     for (gate, (task, sessions)) in
         gates.iter().zip([("ask", 1), ("one", 1), ("one", 2), ("one", 3), ("ask", 2)])
     {
+        // One that is killed while it is still being prepared is rightly lost, so each must have spoken.
         eventually("the next session", || {
-            let has_begun = attempts(&home.show(task)).len() == sessions;
-            (has_begun && home.outcome(&["logs", task]).stdout.contains("waiting")).then_some(())
+            (home.outcome(&["logs", task]).stdout.matches("waiting").count() == sessions).then_some(())
         });
         home.kill();
         gate.open();
