@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<()> {
     let tools: &[_] = if args.peers {
         &[Tool::Temporal, Tool::TemporalSdk, Tool::Nomad]
     } else {
-        &[Tool::Adbd, Tool::ApkTools]
+        &[Tool::Adbd, Tool::ApkTools, Tool::Gitea]
     };
     for tool in [Tool::NatsServer].iter().chain(tools) {
         tool.fetch()?;

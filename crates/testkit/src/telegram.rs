@@ -97,6 +97,11 @@ impl Telegram {
         self.world.borrow().sent.iter().map(|(_, message)| message.clone()).collect()
     }
 
+    /// How many it has sent.
+    pub fn count(&self) -> usize {
+        self.world.borrow().sent.len()
+    }
+
     pub fn messages_with(&self, words: &str) -> Vec<Value> {
         self.messages()
             .into_iter()

@@ -10,9 +10,7 @@ use fleet_core::member::MemberRole;
 use fleet_link::client::Client;
 use fleet_link::home::Home;
 use fleet_link::identity::Identity;
-use fleet_proto::{
-    HoldRequest, StatusRequest, SubmitRequest, TaskState, TaskSummary, TellRequest, WaitRequest,
-};
+use fleet_proto::{HoldRequest, SubmitRequest, TaskState, TaskSummary, TellRequest, WaitRequest};
 use fleet_testkit::{Machine, McpClient, eventually};
 use tokio::time::timeout;
 
@@ -120,12 +118,12 @@ impl Cluster {
 
     /// How many tasks are in each state.
     pub async fn counts(&self) -> Result<BTreeMap<String, u64>> {
-        Ok(self.client.fleet().status(StatusRequest::BRIEF).await?.into_inner().tasks.into_iter().collect())
+        Ok(self.client.overview().await?.tasks.into_iter().collect())
     }
 
     /// What the worker says of its sandbox.
     pub async fn sandbox(&self) -> Result<String> {
-        let workers = self.client.fleet().status(StatusRequest::BRIEF).await?.into_inner().workers;
+        let workers = self.client.overview().await?.workers;
         Ok(workers.into_iter().find(|worker| worker.slots > 0).context("the fleet has no worker")?.sandbox)
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use fleet_proto::{ApplyRequest, StatusRequest, worker};
+use fleet_proto::{ApplyRequest, worker};
 use rusqlite::{Connection, OpenFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::time::{interval, sleep};
@@ -80,7 +80,7 @@ fn row(name: &str, figure: String, goal: &str) -> [String; 3] {
 async fn until_all_online(cluster: &Cluster) -> Result<()> {
     let start = Instant::now();
     loop {
-        let workers = cluster.client().fleet().status(StatusRequest::BRIEF).await?.into_inner().workers;
+        let workers = cluster.client().overview().await?.workers;
         if workers.iter().filter(|it| it.slots > 0 && it.state() == worker::State::Online).count() == WORKERS
         {
             return Ok(());
