@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use crate::hub::Hub;
 use crate::rations::Debts;
-use crate::state::{Outbox, State};
+use crate::state::{Orders, Outbox, State};
 use crate::{Error, traces};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -76,10 +76,12 @@ fn cost(bytes: usize, message: Option<&FromNode>) -> Duration {
     each + Duration::from_nanos(60 * bytes as u64)
 }
 
-async fn speak(mut orders: mpsc::Receiver<(MemberId, ToNode)>, bus: Sender<ToNode>) -> Result<(), Error> {
-    while let Some((node, mut order)) = orders.recv().await {
-        let _span = traces::dispatch(node, &mut order);
-        bus.send(node, order).await;
+async fn speak(mut outbox: mpsc::Receiver<Orders>, bus: Sender<ToNode>) -> Result<(), Error> {
+    while let Some(orders) = outbox.recv().await {
+        for (node, mut order) in orders {
+            let _span = traces::dispatch(node, &mut order);
+            bus.send(node, order).await;
+        }
     }
     Ok(())
 }

@@ -30,6 +30,8 @@ const LARGEST_BATCH: usize = 256;
 const QUEUE: usize = 4096;
 
 pub(crate) type Roster = Arc<HashMap<MemberId, Member>>;
+/// Those of one commit. They are handed over together, so that they go to the bus in one write.
+pub(crate) type Orders = Vec<(MemberId, ToNode)>;
 
 /// What became of any tasks that an input submitted, or why it was refused.
 type Verdict = Result<Vec<Applied>, Rejection>;
@@ -42,7 +44,7 @@ struct Job {
 
 /// What committed decisions have left to do.
 pub(crate) struct Outbox {
-    pub(crate) orders: mpsc::Receiver<(MemberId, ToNode)>,
+    pub(crate) orders: mpsc::Receiver<Orders>,
     pub(crate) effects: mpsc::Receiver<Effect>,
 }
 
@@ -193,7 +195,7 @@ struct Owner {
     fleet: Fleet,
     store: Store,
     metrics: Metrics,
-    orders: mpsc::Sender<(MemberId, ToNode)>,
+    orders: mpsc::Sender<Orders>,
     effects: mpsc::Sender<Effect>,
     due: mpsc::Sender<Schedule>,
     commits: watch::Sender<()>,
@@ -212,6 +214,7 @@ impl Owner {
             let mut outcomes = self.commit(inputs)?;
 
             self.announce(outcomes.iter().flatten(), started.elapsed());
+            self.send(outcomes.iter_mut().flatten().flat_map(|decision| decision.orders.drain(..)).collect());
             outcomes.iter_mut().flatten().try_for_each(|decision| self.act(decision))?;
             for (outcome, answer) in outcomes.into_iter().zip(answers) {
                 if let Some(answer) = answer {
@@ -252,11 +255,14 @@ impl Owner {
         }
     }
 
-    fn act(&self, decision: &mut Decision) -> Result<(), Error> {
-        for order in decision.orders.drain(..) {
-            // A full queue is a lossy bus, which the protocol allows for.
-            let _ = self.orders.try_send(order);
+    /// A full queue is a lossy bus, which the protocol allows for.
+    fn send(&self, orders: Orders) {
+        if !orders.is_empty() {
+            let _ = self.orders.try_send(orders);
         }
+    }
+
+    fn act(&self, decision: &mut Decision) -> Result<(), Error> {
         self.metrics.count(decision);
         traces::close_tasks(decision);
         decision

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod doorman;
 #[cfg(target_os = "linux")]
+mod groundwork;
+#[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -10,7 +12,6 @@ mod seatbelt;
 mod seccomp;
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,9 +23,13 @@ use fleet_link::home::Home;
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
+pub(crate) use self::groundwork::Groundwork;
+#[cfg(target_os = "linux")]
 use self::landlock as system;
 #[cfg(target_os = "macos")]
 use self::seatbelt as system;
+#[cfg(target_os = "macos")]
+pub(crate) use self::seatbelt::Groundwork;
 pub use self::system::support;
 
 /// Below the home folder.
@@ -82,13 +87,15 @@ const DEVICES: &[&str] = &[
     "/dev/zero",
 ];
 
+/// Each folder that has something hidden below it, with the names in it that are hidden or lead there.
+type PartlyOpen = Vec<(PathBuf, Vec<String>)>;
+
 /// A session may read everything but what is hidden, and within that `read`. It may change only `write`.
 ///
 /// Rules can only allow, so hiding a path means naming all that is beside it and beside each of its parents.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Policy {
-    /// Each folder that has something hidden below it, with the names in it that are hidden or lead there.
-    partly_open: Vec<(PathBuf, Vec<String>)>,
+    partly_open: PartlyOpen,
     pub(crate) read: Vec<PathBuf>,
     pub(crate) write: Vec<PathBuf>,
     /// The version of Landlock to use.
@@ -121,7 +128,7 @@ impl Policy {
     }
 }
 
-fn partly_open(hidden: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Vec<String>)> {
+fn partly_open(hidden: &BTreeSet<PathBuf>) -> PartlyOpen {
     let mut folders: BTreeMap<&Path, BTreeSet<String>> = BTreeMap::new();
     for step in hidden.iter().flat_map(|path| path.ancestors()) {
         if let (Some(folder), Some(name)) = (step.parent(), step.file_name()) {
@@ -141,6 +148,10 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 /// A command that starts confined, or not at all. With no policy the sandbox is off.
-pub(crate) fn command(program: &Path, policy: Option<&Policy>) -> io::Result<Command> {
-    policy.map_or_else(|| Ok(Command::new(program)), |policy| system::confined(program, policy))
+pub(crate) fn command(
+    program: &Path,
+    policy: Option<&Policy>,
+    laid: Option<Groundwork>,
+) -> io::Result<Command> {
+    policy.map_or_else(|| Ok(Command::new(program)), |policy| system::confined(program, policy, laid))
 }

@@ -87,7 +87,9 @@ impl SessionDir {
     }
 
     pub(crate) async fn delete(&self) -> io::Result<()> {
-        self.tmp_link().into_iter().for_each(|link| _ = std::fs::remove_file(link));
+        if let Some(link) = self.tmp_link() {
+            let _ = tokio::fs::remove_file(link).await;
+        }
         fleet_git::wipe(&self.0).await
     }
 

@@ -14,6 +14,7 @@ mod run;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::time::Duration;
 
 use fleet_core::attempt::Ending;
 use fleet_core::steering::Steer;
@@ -21,13 +22,17 @@ use fleet_link::disk;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
+use tokio::time::sleep;
 
 pub(crate) use self::handle::Supervisor;
 use crate::journal::Record;
 use crate::launch::Launch;
+use crate::sandbox::Groundwork;
 
 const ORDERS: &str = "orders";
 const BELL: &str = "bell";
+/// A file that is deleted keeps its space on disk for as long as there is a rule for it.
+const GROUNDWORK_KEPT: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -50,20 +55,29 @@ pub async fn main(slot: &Path) -> io::Result<()> {
 
     let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut orders = Orders { lines: BufReader::new(input).lines(), is_retired: false };
-    while let Some(launch) = orders.next_launch().await {
+    let mut laid = None;
+    loop {
+        let launch = tokio::select! {
+            launch = orders.next_launch() => launch,
+            () = sleep(GROUNDWORK_KEPT), if laid.is_some() => {
+                laid = None;
+                continue;
+            }
+        };
+        let Some(mut launch) = launch else { return Ok(()) };
         // While this end is open too, the node's going away doesn't read as the end of the orders.
         let _open = pipe::OpenOptions::new().open_sender(slot.join(ORDERS))?;
 
         let journal = launch.session.journal();
-        let ending = run::run(*launch, &mut orders).await;
+        let ending = run::run(&mut launch, laid, &mut orders).await;
         let ending =
             ending.unwrap_or_else(|error| Ending::Lost { reason: format!("its supervisor failed: {error}") });
         journal.append(&Record::Ended(ending))?;
         ring();
-        // The node needn't wait for this, and may even have deleted the session by now.
+        // The node needn't wait for these, and may even have deleted the session by now.
         disk::if_exists(journal.sync())?;
+        laid = launch.sandbox.and_then(|policy| Groundwork::lay(&policy));
     }
-    Ok(())
 }
 
 /// Never waits. If the node is away or behind, it looks at the files when it catches up.
@@ -90,6 +104,7 @@ impl Orders {
         while !matches!(self.next().await, Some(Order::Stop) | None) {}
     }
 
+    /// Safe to cancel.
     async fn next_launch(&mut self) -> Option<Box<Launch>> {
         while !self.is_retired {
             if let Order::Run(launch) = self.next().await? {

@@ -49,7 +49,7 @@ impl Attempt {
             [mirror.clone(), Workspace::index_of(&tree), tree.clone(), self.session.secrets()],
             [store.clone()],
         );
-        let mut command = sandbox::command(&self.worker.program, policy.as_ref())?;
+        let mut command = sandbox::command(&self.worker.program, policy.as_ref(), None)?;
         command
             .args(["internal", "snapshot"])
             .args([&mirror, &tree, &store, &self.session.secrets()])

@@ -9,17 +9,18 @@ use std::process::Command;
 use fleet_core::member::Sandbox;
 use landlock::{
     ABI, Access, AccessFs, BitFlags, LandlockStatus, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
+    RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags, path_beneath_rules,
 };
 use rustix::fs::{Mode, OFlags, open, openat};
 
-use super::Policy;
 use super::seccomp::Filters;
+use super::{Groundwork, Policy};
 
 /// An older kernel enforces the part of this that it knows.
 const NEWEST: ABI = ABI::V9;
 /// Before this (Linux 5.19), no file could be moved between folders.
 const OLDEST: ABI = ABI::V2;
+const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{Execute | ReadFile | ReadDir});
 /// Where the C library asks for names to be resolved.
 const RESOLVERS: [&str; 2] = ["/run/nscd", "/run/systemd/resolve"];
 
@@ -36,8 +37,8 @@ pub fn support(most: Option<u32>) -> Sandbox {
 }
 
 #[allow(unsafe_code, reason = "the child must restrict itself between fork and exec")]
-pub(super) fn confined(program: &Path, policy: &Policy) -> io::Result<Command> {
-    let mut rules = Some(ruleset(policy).map_err(io::Error::other)?);
+pub(super) fn confined(program: &Path, policy: &Policy, laid: Option<Groundwork>) -> io::Result<Command> {
+    let mut rules = Some(ruleset(policy, laid).map_err(io::Error::other)?);
     let filters = Filters::new(policy.abi, || [&policy.write[..], &RESOLVERS.map(Into::into)].concat())?;
     let restrict = move || {
         let status = rules.take().and_then(|rules| rules.restrict_self().ok());
@@ -57,27 +58,27 @@ fn deny_all(abi: ABI) -> Result<RulesetCreated, RulesetError> {
     if scopes.is_empty() { ruleset } else { ruleset.scope(scopes)? }.create()
 }
 
-fn ruleset(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
+fn ruleset(policy: &Policy, laid: Option<Groundwork>) -> Result<RulesetCreated, RulesetError> {
     let abi = ABI::from(policy.abi.cast_signed());
-    let read = AccessFs::Execute | AccessFs::ReadFile | AccessFs::ReadDir;
     let write = AccessFs::from_all(abi) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
     let resolvers = RESOLVERS.into_iter().filter(|_| write.contains(AccessFs::ResolveUnix));
-    let visible = policy.partly_open.iter().flat_map(|(folder, closed)| all_but(closed, folder, read));
-    deny_all(abi)?
-        .add_rules(visible.map(Ok::<_, RulesetError>))?
-        .add_rules(path_beneath_rules(&policy.read, read))?
+    laid.and_then(|laid| laid.rules_for(policy))
+        .map_or_else(|| visible(policy), Ok)?
+        .add_rules(path_beneath_rules(&policy.read, READ))?
         .add_rules(path_beneath_rules(&policy.write, write))?
         .add_rules(path_beneath_rules(resolvers, AccessFs::ResolveUnix))
 }
 
+/// Allows only reading what isn't hidden.
+pub(super) fn visible(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
+    let rules = policy.partly_open.iter().flat_map(|(folder, closed)| all_but(closed, folder));
+    deny_all(ABI::from(policy.abi.cast_signed()))?.add_rules(rules.map(Ok::<_, RulesetError>))
+}
+
 /// A rule for each other entry that the folder has now. Links are left out, as a rule on one's target would open that.
 ///
-/// This is much of the time that a session takes to start, so each entry is opened from its folder and not by its path.
-fn all_but(
-    closed: &[String],
-    folder: &Path,
-    access: BitFlags<AccessFs>,
-) -> impl Iterator<Item = PathBeneath<OwnedFd>> {
+/// There are many, so each entry is opened from its folder and not by its path.
+fn all_but(closed: &[String], folder: &Path) -> impl Iterator<Item = PathBeneath<OwnedFd>> {
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     let handle = open(folder, flags, Mode::empty()).ok();
     let entries = handle.as_ref().and_then(|_| std::fs::read_dir(folder).ok());
@@ -87,6 +88,6 @@ fn all_but(
             return None;
         }
         let file = openat(handle.as_ref()?, name, flags | OFlags::NOFOLLOW, Mode::empty()).ok()?;
-        Some(PathBeneath::new(file, if kind.is_dir() { access } else { access & !AccessFs::ReadDir }))
+        Some(PathBeneath::new(file, if kind.is_dir() { READ } else { READ & !AccessFs::ReadDir }))
     })
 }

@@ -17,8 +17,23 @@ pub fn support(_: Option<u32>) -> fleet_core::member::Sandbox {
     if trial.is_ok_and(|trial| trial.status.success()) { Sandbox::Seatbelt } else { Sandbox::Unavailable }
 }
 
+/// A profile names paths, so no part of it is worth making ahead.
 #[cfg(target_os = "macos")]
-pub(super) fn confined(program: &Path, policy: &Policy) -> std::io::Result<std::process::Command> {
+pub(crate) enum Groundwork {}
+
+#[cfg(target_os = "macos")]
+impl Groundwork {
+    pub(crate) fn lay(_: &Policy) -> Option<Self> {
+        None
+    }
+}
+
+#[cfg(target_os = "macos")]
+pub(super) fn confined(
+    program: &Path,
+    policy: &Policy,
+    _: Option<Groundwork>,
+) -> std::io::Result<std::process::Command> {
     let mut command = std::process::Command::new(PROGRAM);
     command.args(arguments(policy)).arg(program);
     Ok(command)

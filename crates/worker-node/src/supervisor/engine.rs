@@ -16,7 +16,8 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::timeout;
 
 use crate::launch::{Launch, Mode};
-use crate::{processes, sandbox};
+use crate::processes;
+use crate::sandbox::{self, Groundwork};
 
 const TERM_GRACE: Duration = Duration::from_secs(2);
 const KILL_ROUND: Duration = Duration::from_millis(50);
@@ -37,8 +38,8 @@ pub(super) struct Pipes {
 }
 
 impl Engine {
-    pub(super) fn spawn(launch: &Launch) -> io::Result<(Self, Pipes)> {
-        let mut command = confined(launch, &launch.program, &launch.arguments)?;
+    pub(super) fn spawn(launch: &Launch, laid: Option<Groundwork>) -> io::Result<(Self, Pipes)> {
+        let mut command = confined(launch, &launch.program, &launch.arguments, laid)?;
         let (plain_in, plain) = pipe::pipe()?;
         let plain_in = plain_in.into_blocking_fd()?;
         command.stderr(plain_in.try_clone()?);
@@ -59,7 +60,7 @@ impl Engine {
 
     /// Returns its output too.
     pub(super) fn spawn_step(launch: &Launch, arguments: &[String]) -> io::Result<(Self, pipe::Receiver)> {
-        let mut command = confined(launch, Path::new("/bin/sh"), arguments)?;
+        let mut command = confined(launch, Path::new("/bin/sh"), arguments, None)?;
         let (its_output, output) = pipe::pipe()?;
         let its_output = its_output.into_blocking_fd()?;
         command.stdin(Stdio::null()).stderr(its_output.try_clone()?).stdout(its_output);
@@ -67,7 +68,7 @@ impl Engine {
     }
 
     pub(super) fn spawn_epilogue(launch: &Launch, arguments: &[String]) -> io::Result<Self> {
-        let mut command = confined(launch, Path::new("/bin/sh"), arguments)?;
+        let mut command = confined(launch, Path::new("/bin/sh"), arguments, None)?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         Self::start(command)
     }
@@ -125,8 +126,13 @@ impl Engine {
     }
 }
 
-fn confined(launch: &Launch, program: &Path, arguments: &[String]) -> io::Result<Command> {
-    let mut command = sandbox::command(program, launch.sandbox.as_ref())?;
+fn confined(
+    launch: &Launch,
+    program: &Path,
+    arguments: &[String],
+    laid: Option<Groundwork>,
+) -> io::Result<Command> {
+    let mut command = sandbox::command(program, launch.sandbox.as_ref(), laid)?;
     command
         .args(arguments)
         .env_clear()

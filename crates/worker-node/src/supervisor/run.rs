@@ -22,6 +22,7 @@ use super::output::{Dismissal, Output};
 use crate::inside;
 use crate::launch::{Launch, Mode, Step};
 use crate::logins::Borrowed;
+use crate::sandbox::Groundwork;
 use crate::secrets::Secrets;
 
 /// How long to go on reading if something that couldn't be killed still holds the output open.
@@ -43,16 +44,20 @@ enum Cause {
     Dismissed(Dismissal),
 }
 
-pub(super) async fn run(mut launch: Launch, orders: &mut Orders) -> io::Result<Ending> {
+pub(super) async fn run(
+    launch: &mut Launch,
+    laid: Option<Groundwork>,
+    orders: &mut Orders,
+) -> io::Result<Ending> {
     let file = fs_err::File::create(launch.session.log())?;
     let secrets = Secrets::of(&launch.session, &launch.variables);
     let log = Log::new(file, limits::LOG_BYTES, secrets.clone());
     let mut output = Output { log, plain: None, talk: None };
 
-    let unready = run_prologue(&mut launch, &mut output, orders).await?;
+    let unready = run_prologue(launch, &mut output, orders).await?;
     let (cause, step) = match unready {
         Some((cause, step)) => (cause, Some(step)),
-        None => (run_engine(&launch, &mut output, orders, &secrets).await?, None),
+        None => (run_engine(launch, laid, &mut output, orders, &secrets).await?, None),
     };
 
     let Output { mut log, talk, .. } = output;
@@ -64,13 +69,13 @@ pub(super) async fn run(mut launch: Launch, orders: &mut Orders) -> io::Result<E
     let tidy = |text: String| clip(secrets.mask(&text).trim(), limits::NOTE_BYTES).into_owned();
     let ending = match step {
         // The target may be at fault, as it may when the first command fails.
-        Some(step) => match failure(&launch, cause, &step.what, &tail) {
+        Some(step) => match failure(launch, cause, &step.what, &tail) {
             Ending::Failed { reason } if matches!(launch.mode, Mode::Check) => {
                 Ending::Unmet { command: 0, reason, is_unrun: true }
             }
             ending => ending,
         },
-        None => conclude(&launch, cause, verdict, &tail),
+        None => conclude(launch, cause, verdict, &tail),
     };
     Ok(match ending {
         Ending::Done { summary, metadata } => Ending::Done {
@@ -129,6 +134,7 @@ async fn run_prologue(
 
 async fn run_engine(
     launch: &Launch,
+    laid: Option<Groundwork>,
     output: &mut Output,
     orders: &mut Orders,
     secrets: &Secrets,
@@ -140,7 +146,7 @@ async fn run_engine(
         () = orders.stop() => return Ok(Cause::Dismissed(Dismissal::Stopped)),
     };
 
-    let (engine, pipes) = Engine::spawn(launch)?;
+    let (engine, pipes) = Engine::spawn(launch, laid)?;
     output.plain = Some(pipes.plain);
     if let (Mode::Agent(agent), Some(pipes)) = (&launch.mode, pipes.protocol) {
         output.talk = Some(Talk::new(pipes, agent, &launch.session, secrets, logins));
