@@ -101,7 +101,6 @@ fn a_dry_run_names_the_tasks_that_would_take_turns() {
     some   new
     apart  new
     The turf of all overlaps with that of some, so they won't run together.
-    The turf of some overlaps with that of all, so they won't run together.
     Dry run: would create 3 tasks.
     exit 0
     ");

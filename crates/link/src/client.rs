@@ -15,6 +15,7 @@ use fleet_proto::schedules_client::SchedulesClient;
 use fleet_proto::surfaces_client::SurfacesClient;
 use fleet_proto::uploads_client::UploadsClient;
 use fleet_proto::wiki_client::WikiClient;
+use fleet_proto::{FleetStatus, StatusRequest};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper_util::rt::TokioIo;
@@ -132,6 +133,11 @@ impl Client {
 
     pub fn uploads(&self) -> UploadsClient<Channel> {
         UploadsClient::new(self.0.clone())
+    }
+
+    /// The machines, repositories and phones, with no more of the tasks than a glance needs.
+    pub async fn overview(&self) -> Result<FleetStatus, Status> {
+        Ok(self.fleet().status(StatusRequest::BRIEF).await?.into_inner())
     }
 
     /// For a node to call on behalf of one of its sessions.

@@ -1,6 +1,6 @@
 //! `fleet apply`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use fleet_core::text::some_of;
@@ -113,10 +113,17 @@ fn changes(applied: &Applied) -> String {
     format!("its {} changed", applied.changes.join(", "))
 }
 
+/// Each pair is named once.
 fn name_overlaps(reply: &ApplyReply) {
-    let overlapping: Vec<_> = planned(reply).filter(|(_, applied)| !applied.overlaps.is_empty()).collect();
-    for (task, applied) in overlapping.iter().take(WARNINGS_SHOWN) {
-        let (task, others) = (task.label(), applied.overlaps.join(", "));
+    let (mut pairs, mut overlapping) = (HashSet::new(), Vec::new());
+    for (task, applied) in planned(reply) {
+        let task = task.label();
+        let others = applied.overlaps.iter().map(String::as_str);
+        let others: Vec<_> =
+            others.filter(|&other| pairs.insert((task.min(other), task.max(other)))).collect();
+        overlapping.extend((!others.is_empty()).then(|| (task, others.join(", "))));
+    }
+    for (task, others) in overlapping.iter().take(WARNINGS_SHOWN) {
         note(safe(&format!(
             "The turf of {task} overlaps with that of {others}, so they won't run together."
         )));

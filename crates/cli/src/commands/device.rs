@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use fleet_link::client::Client;
 use fleet_proto::device::State;
 use fleet_proto::use_device_request::{Action, Logcat};
-use fleet_proto::{Device, NameRequest, StatusRequest, UseDeviceRequest, from_timestamp};
+use fleet_proto::{Device, NameRequest, UseDeviceRequest, from_timestamp};
 
 use super::install;
 use crate::failure::Failure;
@@ -59,7 +59,7 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
         Command::Pair(args) => add::pair(&client, args, json).await?,
         Command::Key(command) => key::run(&client, command, json).await?,
         Command::List => {
-            let devices = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices;
+            let devices = client.overview().await?.devices;
             print_as(json, &devices, |devices| list("", devices))?;
             if devices.is_empty() && !json {
                 note("There is no phone. Add one with `fleet device add`.");

@@ -11,7 +11,7 @@ use fleet_core::name::Name;
 use fleet_git::Checkout;
 use fleet_link::client::Client;
 use fleet_link::home::Home;
-use fleet_proto::{NameRequest, Repo, SetAutonomyRequest, SetCheckRequest, StatusRequest};
+use fleet_proto::{NameRequest, Repo, SetAutonomyRequest, SetCheckRequest};
 
 use self::adding::follow;
 pub(super) use self::adding::{add, link};
@@ -80,11 +80,7 @@ pub(crate) async fn run(command: Command, json: bool) -> Result<(), Failure> {
             advise(&repo, &checkout).await?;
             json.then(|| print_json(&repo)).transpose()?;
         }
-        Command::List => {
-            print_as(json, &client.fleet().status(StatusRequest::BRIEF).await?.into_inner().repos, |repos| {
-                list("", repos)
-            })?
-        }
+        Command::List => print_as(json, &client.overview().await?.repos, |repos| list("", repos))?,
         Command::Set { name, settings, upstream, backlog } => {
             let upstream = upstream
                 .map(|url| std::fs::canonicalize(&url).map_or(url, |path| path.display().to_string()));

@@ -100,13 +100,16 @@ impl History<'_> {
 
     /// Of the newest failed tasks, those that no later one of the same name has replaced.
     pub(crate) fn standing_failures(self, limit: usize) -> Result<Vec<Task>> {
+        /// So that `fleet status` takes no longer as failures pile up.
+        const NEWEST: usize = 100;
+
         let sql =
-            "SELECT record FROM (SELECT * FROM tasks WHERE status = ? ORDER BY seq DESC LIMIT 100) AS failed
+            "SELECT record FROM (SELECT * FROM tasks WHERE status = ? ORDER BY seq DESC LIMIT ?) AS failed
             WHERE NOT EXISTS (
                 SELECT 1 FROM tasks INDEXED BY tasks_by_name WHERE name = failed.name AND seq > failed.seq
                     AND repo = failed.repo AND creator IS failed.creator AND status != ?)
             ORDER BY seq DESC LIMIT ?";
-        records(self.0, sql, (<&str>::from(Status::Failed), <&str>::from(Status::Cancelled), limit))
+        records(self.0, sql, (<&str>::from(Status::Failed), NEWEST, <&str>::from(Status::Cancelled), limit))
     }
 
     pub(crate) fn attempt(self, id: AttemptId) -> Result<Option<Attempt>> {

@@ -125,9 +125,7 @@ impl Telegram {
                 }
                 .into()
             }
-            ("repo", _) if rest.is_empty() => {
-                repos(fleet.status(StatusRequest::BRIEF).await?.get_ref(), memory.repo.as_deref())
-            }
+            ("repo", _) if rest.is_empty() => repos(&self.client().overview().await?, memory.repo.as_deref()),
             ("repo", _) => {
                 let name = fleet.get_repo(NameRequest { name: rest.into() }).await?.into_inner().name;
                 format!("Requests now go to {}.", memory.repo.insert(name))
@@ -152,7 +150,7 @@ impl Telegram {
         let mut fleet = self.client().fleet();
         let repo = match repo {
             Some(repo) => repo,
-            None => match fleet.status(StatusRequest::BRIEF).await?.get_ref() {
+            None => match &self.client().overview().await? {
                 status if status.repos.len() == 1 => status.repos[0].name.clone(),
                 status => {
                     return Ok(Letter::plain(&format!(

@@ -10,7 +10,7 @@ use fleet_link::client::Client;
 use fleet_link::config::Config;
 use fleet_link::disk;
 use fleet_link::home::Home;
-use fleet_proto::{InviteRequest, ListRequest, StatusRequest, TellRequest};
+use fleet_proto::{InviteRequest, ListRequest, TellRequest};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::task::JoinSet;
@@ -59,7 +59,7 @@ impl Machines {
             self.start(name, config, &["join", &token, "--slots=2"]).await?;
         }
 
-        let mut workers = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().workers;
+        let mut workers = client.overview().await?.workers;
         workers.retain(|worker| worker.slots > 0);
         note(worker::list(&workers).trim_end());
         if !workers.iter().all(|it| it.engines.contains(&engine.to_string()) && it.sandbox != "unavailable") {
@@ -117,15 +117,7 @@ async fn cancel_everything(client: &Client) -> Result<(), Failure> {
         // Those that have ended refuse.
         let _ = client.fleet().cancel(TellRequest { task: task.id, ..Default::default() }).await;
     }
-    while client
-        .fleet()
-        .status(StatusRequest::BRIEF)
-        .await?
-        .get_ref()
-        .workers
-        .iter()
-        .any(|worker| worker.running > 0)
-    {
+    while client.overview().await?.workers.iter().any(|worker| worker.running > 0) {
         sleep(Duration::from_millis(50)).await;
     }
     Ok(())

@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use fleet_core::device::parse_address;
+use fleet_core::name::Name;
 use fleet_link::client::Client;
 use fleet_link::tailscale::{self, Peer};
 use fleet_proto::device::State;
-use fleet_proto::{AddDeviceRequest, Device, NameRequest, PairDeviceRequest, StatusRequest};
+use fleet_proto::{AddDeviceRequest, Device, NameRequest, PairDeviceRequest};
 
 use super::{key, list};
 use crate::failure::Failure;
@@ -43,7 +45,7 @@ pub(super) async fn run(
     Args { name, address, via }: Args,
     json: bool,
 ) -> Result<(), Failure> {
-    let known = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().devices;
+    let known = client.overview().await?.devices;
     let Some(address) = address else {
         let found = suggestions(&known).await;
         let hint = found.into_iter().reduce(|all, line| format!("{all}\n{line}"));
@@ -51,6 +53,7 @@ pub(super) async fn run(
             "it is in the phone's Tailscale app, or under Wireless debugging in its settings".into(),
         )));
     };
+    let (name, address) = (name.parse::<Name>()?.to_string(), parse_address(&address)?);
     key::offer_import(client).await?;
 
     note("Trying the phone. If it asks, tick \"Always allow\" and tap Allow.");

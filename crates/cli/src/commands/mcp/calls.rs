@@ -5,8 +5,8 @@ use fleet_link::client::Client;
 use fleet_link::transcript::Transcript;
 use fleet_link::transfer;
 use fleet_proto::{
-    ApproveRequest, AskRequest, DiffRequest, ListRequest, LogsRequest, RetryRequest, StatusRequest,
-    SubmitReply, SubmitRequest, TaskRequest, TaskState, TellRequest,
+    ApproveRequest, AskRequest, DiffRequest, ListRequest, LogsRequest, RetryRequest, SubmitReply,
+    SubmitRequest, TaskRequest, TaskState, TellRequest,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -132,7 +132,7 @@ impl Call {
     pub(super) async fn make(self, client: &Client, vigil: &Vigil) -> Result<String, Failure> {
         let (mut fleet, tell) = (client.fleet(), |task, text| TellRequest { task, text, seen: None });
         let answer = match self {
-            Self::Status {} => status::describe(fleet.status(StatusRequest::BRIEF).await?.get_ref()),
+            Self::Status {} => status::describe(&client.overview().await?),
             Self::List { state } => tasks(client, state).await?,
             Self::Roles {} => role::list(&fleet.list_roles(()).await?.get_ref().roles),
             Self::Run {
@@ -224,7 +224,7 @@ async fn repo_meant(client: &Client, named: Option<String>) -> Result<String, Fa
     if let Some(name) = Here::find().await?.added_name()? {
         return Ok(name);
     }
-    let repos = client.fleet().status(StatusRequest::BRIEF).await?.into_inner().repos;
+    let repos = client.overview().await?.repos;
     match &repos.into_iter().map(|repo| repo.name).collect::<Vec<_>>()[..] {
         [only] => Ok(only.clone()),
         [] => Err(Failure::new("the fleet has no repository").hint("a task can run with `no_repo`")),
