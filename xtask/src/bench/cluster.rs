@@ -89,7 +89,7 @@ impl Cluster {
     }
 
     pub fn mcp(&self) -> McpClient {
-        McpClient::start(&self.controller, &["--allow", "tasks,memory,wiki"])
+        McpClient::start(&self.controller, &["--allow", "tasks,approve,memory,wiki"])
     }
 
     pub fn home(&self) -> PathBuf {

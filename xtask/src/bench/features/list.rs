@@ -82,9 +82,9 @@ pub const FEATURES: &[Feature] = &[
     call("memory retain", "fact-#").tool("memory_retain", r#"{"text": "fact-#"}"#),
     call("wiki read", "Page-7").tool("wiki_read", r#"{"page": "Page-7"}"#),
     call("wiki search", "words").tool("wiki_search", r#"{"query": "words"}"#),
-    call("wiki write", "Page-7")
+    call("wiki write", "Notes/Page-7")
         .with("--append Words")
-        .tool("wiki_write", r#"{"page": "Page-7", "append": "Words"}"#),
+        .tool("wiki_write", r#"{"page": "Notes/Page-7", "append": "Words"}"#),
     call("role list", "").tool("roles", "{}"),
     command("role add", "new-#").with("--file role.md"),
     call("skill list", ""),
