@@ -38,9 +38,14 @@ impl Vault {
         Ok(Secret::decode(&bytes[..]).map_err(std::io::Error::other)?)
     }
 
-    pub(crate) fn texts(&self) -> Result<Vec<(Name, String)>, Error> {
-        let text = |name: Name| self.get(&name).map(|it| (name, String::from_utf8_lossy(&it.value).into()));
-        self.names()?.into_iter().map(text).collect()
+    pub(crate) async fn texts(&self) -> Result<Vec<(Name, String)>, Error> {
+        let vault = self.clone();
+        let read = move || {
+            let text =
+                |name: Name| vault.get(&name).map(|it| (name, String::from_utf8_lossy(&it.value).into()));
+            vault.names()?.into_iter().map(text).collect()
+        };
+        tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)?
     }
 
     pub(crate) fn set(&self, name: &Name, secret: &Secret) -> Result<(), Error> {

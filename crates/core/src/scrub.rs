@@ -39,7 +39,9 @@ impl Scrubber {
 
     /// For prose, in which only the fleet's own can be known.
     pub fn text(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret, GAP))
+        // To replace costs the secret's whole length, even in a text that is too short to hold it.
+        let present = self.secrets.iter().filter(|secret| text.contains(*secret));
+        present.fold(text.into(), |text, secret| text.replace(secret, GAP))
     }
 
     /// For a command or a script.

@@ -14,7 +14,7 @@ const SHORTEST_GRANTED: usize = 4;
 /// Names the variables that hold granted secrets.
 pub(crate) const GRANTED_VARIABLE: &str = "FLEET_SECRETS";
 
-/// Longest first, so that one which contains another is masked whole.
+/// In the order of their heads, and then the longest first, so that one which starts with another is masked whole.
 #[derive(Debug, Clone)]
 pub(crate) struct Secrets(Vec<String>);
 
@@ -34,14 +34,14 @@ impl Secrets {
 
         let mut forms: Vec<_> = values.flat_map(forms).filter(|form| form.len() >= SHORTEST).collect();
         forms.extend(granted.into_iter().filter(|value| value.len() >= SHORTEST_GRANTED).map(String::from));
-        forms.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
+        forms.sort_by(|a, b| (head(a), Reverse(a.len()), a).cmp(&(head(b), Reverse(b.len()), b)));
         forms.dedup();
         Self(forms)
     }
 
     /// Masks text that is whole. Do it before any cutting or reformatting, which would hide a secret from it.
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
+        String::from_utf8_lossy(&self.take_masked(&mut text.into(), true)).into()
     }
 
     /// Leaves it JSON.
@@ -63,8 +63,8 @@ impl Secrets {
             return std::mem::take(stream);
         }
         let (mut rest, mut clear) = (stream.as_slice(), Vec::with_capacity(stream.len()));
-        while let [first, ..] = rest {
-            let mut secrets = self.0.iter().map(String::as_bytes).filter(|secret| secret[0] == *first);
+        while !rest.is_empty() {
+            let mut secrets = self.starting_with(head(rest));
             if !is_last && secrets.clone().any(|secret| secret.len() > rest.len() && secret.starts_with(rest))
             {
                 break;
@@ -76,6 +76,18 @@ impl Secrets {
         *stream = rest.into();
         clear
     }
+
+    /// A secret file has a form for each of its lines, which are too many to try at each byte of a log.
+    fn starting_with(&self, start: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+        let first = self.0.partition_point(|secret| head(secret) < start);
+        self.0[first..].iter().map(String::as_bytes).take_while(move |secret| secret.starts_with(start))
+    }
+}
+
+/// As many of its first bytes as every secret has.
+fn head(text: &(impl AsRef<[u8]> + ?Sized)) -> &[u8] {
+    let bytes = text.as_ref();
+    &bytes[..bytes.len().min(SHORTEST_GRANTED)]
 }
 
 /// What is in the folder where a session's secret files are staged.
@@ -140,6 +152,15 @@ mod tests {
         }
         let plain = "the production build of com.example.hello on localhost";
         assert_eq!(secrets.mask(plain), plain);
+    }
+
+    #[test]
+    fn each_of_many_lines_is_masked_among_those_that_start_alike() {
+        let lines: Vec<_> = (0..2000).map(|number| format!("{number} is ünïque")).collect();
+        let secrets = Secrets::among(&Variables::new(), &[lines.join("\n"), "1999".into()]);
+
+        assert_eq!(secrets.mask(&lines.join("é")), [MASK; 2000].join("é"));
+        assert_eq!(secrets.mask("1998 1999 199"), "1998 [secret] 199");
     }
 
     #[test]

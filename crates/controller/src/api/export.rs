@@ -1,14 +1,19 @@
 //! What people have set up, as plain files with no secret in them.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fleet_core::Fleet;
+use fleet_core::role::Role;
 use fleet_core::scrub::Scrubber;
 use fleet_link::config::Config;
 use fleet_link::disk;
 use fleet_proto as pb;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
+use tokio::task::spawn_blocking;
 use toml::Table;
 
 use super::lists::PAGE;
@@ -18,51 +23,71 @@ use crate::Error;
 const BRANCH: &str = "fleet-export";
 const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// All that goes into an export, with any secrets still in it.
+struct Contents {
+    config: Table,
+    inventory: Table,
+    /// Each with its persona.
+    roles: Vec<(Arc<Role>, String)>,
+    guides: Vec<(String, String)>,
+    facts: Vec<pb::Fact>,
+}
+
+impl Contents {
+    fn into_files(self, scrubber: &Scrubber) -> Result<BTreeMap<String, String>, Error> {
+        let mut files = BTreeMap::from([
+            ("README.md".to_owned(), pb::EXPORT_NOTE.to_owned()),
+            ("config.toml".to_owned(), scrubber.settings(self.config).to_string()),
+            ("fleet.toml".to_owned(), scrubber.settings(self.inventory).to_string()),
+        ]);
+        for (role, persona) in self.roles {
+            let persona =
+                if role.script().is_some() { scrubber.code(&persona) } else { scrubber.text(&persona) };
+            let settings = scrubber.settings(role.settings().map_err(io::Error::other)?);
+            files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
+        }
+        files.extend(self.guides.into_iter().map(|(path, text)| (path, scrubber.text(&text))));
+        for mut fact in self.facts {
+            let texts = [&mut fact.text]
+                .into_iter()
+                .chain(&mut fact.context)
+                .chain(&mut fact.doc)
+                .chain(&mut fact.tags);
+            texts.for_each(|text| *text = scrubber.text(text));
+            files.entry("memory.jsonl".into()).or_default().extend([&json!(fact).to_string(), "\n"]);
+        }
+        Ok(files)
+    }
+}
+
 impl Api {
     pub(super) async fn export(&self) -> Result<pb::ExportReply, Error> {
-        let (names, values): (Vec<_>, Vec<_>) = self.vault.texts()?.into_iter().unzip();
-        let scrubber = Scrubber::new(values);
-
+        let (names, secrets): (Vec<_>, Vec<_>) = self.vault.texts().await?.into_iter().unzip();
         let look = |fleet: &Fleet| (inventory(fleet), fleet.roles().cloned().collect::<Vec<_>>());
         let (mut inventory, roles) = self.state.read(look).await?;
         inventory["secrets"] = json!(names);
 
-        let mut files = BTreeMap::from([
-            ("README.md".to_owned(), pb::EXPORT_NOTE.to_owned()),
-            ("config.toml".to_owned(), scrubber.settings(self.written_config()?).to_string()),
-            ("fleet.toml".to_owned(), scrubber.settings(table(inventory)?).to_string()),
-        ]);
-        for role in roles {
-            let persona = self.blobs.get_text(&role.persona).await?;
-            let persona =
-                if role.script().is_some() { scrubber.code(&persona) } else { scrubber.text(&persona) };
-            let settings = scrubber.settings(role.settings().map_err(std::io::Error::other)?);
-            files.insert(format!("roles/{}.md", role.id.name), format!("+++\n{settings}+++\n\n{persona}\n"));
-        }
-        files.extend(self.guides().await?.into_iter().map(|(path, text)| (path, scrubber.text(&text))));
-        files.extend(self.remembered(&scrubber).await?.map(|lines| ("memory.jsonl".into(), lines)));
-        Ok(pb::ExportReply { files })
+        let with_persona =
+            async |role: Arc<Role>| self.blobs.get_text(&role.persona).await.map(|text| (role, text));
+        let contents = Contents {
+            config: self.written_config()?,
+            inventory: table(inventory)?,
+            roles: stream::iter(roles).then(with_persona).try_collect().await?,
+            guides: self.guides().await?,
+            facts: self.all_facts().await?,
+        };
+        let files = spawn_blocking(move || contents.into_files(&Scrubber::new(secrets)));
+        Ok(pb::ExportReply { files: files.await.map_err(io::Error::from)?? })
     }
 
-    /// A line of JSON for each fact, if there are any.
-    async fn remembered(&self, scrubber: &Scrubber) -> Result<Option<String>, Error> {
-        let (mut lines, mut after) = (String::new(), 0);
-        while let facts @ [.., (last, _)] =
-            &self.archive.read(move |history| history.facts_after(after, PAGE)).await?[..]
-        {
-            for (_, fact) in facts {
-                let mut fact = memory::describe(fact.clone());
-                let texts = [&mut fact.text]
-                    .into_iter()
-                    .chain(&mut fact.context)
-                    .chain(&mut fact.doc)
-                    .chain(&mut fact.tags);
-                texts.for_each(|text| *text = scrubber.text(text));
-                lines.extend([&json!(fact).to_string(), "\n"]);
-            }
-            after = *last;
+    async fn all_facts(&self) -> Result<Vec<pb::Fact>, Error> {
+        let (mut facts, mut after) = (Vec::new(), 0);
+        loop {
+            let page = self.archive.read(move |history| history.facts_after(after, PAGE)).await?;
+            let Some(&(last, _)) = page.last() else { return Ok(facts) };
+            facts.extend(page.into_iter().map(|(_, fact)| memory::describe(fact)));
+            after = last;
         }
-        Ok(Some(lines).filter(|lines| !lines.is_empty()))
     }
 
     /// The lenses that have been replaced, and the text files of the skills that are trusted.
@@ -145,5 +170,5 @@ fn table(mut inventory: serde_json::Value) -> Result<Table, Error> {
         .filter_map(|list| list.as_object_mut());
     let entries = lists.flat_map(|list| list.values_mut()).filter_map(|entry| entry.as_object_mut());
     entries.for_each(|entry| entry.retain(|_, value| !value.is_null()));
-    Ok(Table::try_from(inventory).map_err(std::io::Error::other)?)
+    Ok(Table::try_from(inventory).map_err(io::Error::other)?)
 }

@@ -60,7 +60,7 @@ impl Api {
         if !command.corrects() || !by.is_person() || words.trim().is_empty() {
             return Ok(());
         }
-        let words = Scrubber::new(self.vault.texts()?.into_iter().map(|(_, value)| value)).text(words);
+        let words = Scrubber::new(self.vault.texts().await?.into_iter().map(|(_, value)| value)).text(words);
         self.state.decide(by, Input::Correction { task, words }).await
     }
 

@@ -26,8 +26,9 @@ impl Hub {
         onto: CommitId,
         request: &MergeRequest,
     ) -> Result<Merge, Error> {
-        let (repository, mut scanner) =
-            (self.repository(repo), Scanner::new(self.vault.texts()?).map_err(io::Error::other)?);
+        let (repository, secrets) = (self.repository(repo), self.vault.texts().await?);
+        let scanner = tokio::task::spawn_blocking(|| Scanner::new(secrets).map_err(io::Error::other));
+        let mut scanner = scanner.await.map_err(io::Error::from)??;
         (1..)
             .zip(request.message.lines())
             .for_each(|(number, line)| scanner.added(MESSAGE, number, line.as_bytes()));

@@ -87,7 +87,7 @@ impl Api {
         let spec = spec.or(story.owner.spec.purpose.as_ref()).unwrap_or(&story.owner.spec.goal);
         story.spec = self.blobs.get_text(spec).await?;
 
-        let secrets = self.vault.texts()?.into_iter().map(|(_, value)| value);
+        let secrets = self.vault.texts().await?.into_iter().map(|(_, value)| value);
         let scrubber = Scrubber::new(secrets.chain(self.keyring.all().into_iter().map(|login| login.token)));
         Ok((story.title(&scrubber), story.description(&scrubber)))
     }
