@@ -30,7 +30,8 @@ fn a_worker_that_is_killed_for_good_leaves_its_uncommitted_edits_to_another() {
         Gate::new(&mini, "gate").pass()
     );
     let id = home.script(&script, &["--repo", "app", "--retries", "0"]);
-    await_checkpoint(&home, &id, "+last");
+    // One that is made in mid-script may have either without the other.
+    ["+last", "deleted file"].into_iter().for_each(|words| await_checkpoint(&home, &id, words));
 
     mini.kill();
     drop(mini);

@@ -30,6 +30,8 @@ impl<F: Forge> Scene<F> {
         let (ambush, inbox) = (Ambush::before(&host, forge.port()), Inbox::serve(listener(Some(host))));
         let scene = Self { checkout: Checkout::new(&home, &[]), home, forge, ambush, inbox };
         scene.git(&["push", &scene.forge.writers_url(), "main"]);
+        // This waits until the forge has got to that push.
+        assert_eq!(scene.forge.pulls(), []);
         scene.git(&["remote", "add", "origin", &format!("{}/acme/app.git", scene.site())]);
         scene.home.run(&["notify", "add", "webhook", &scene.inbox.url("/")]);
         assert_eq!(scene.log_in(scene.forge.token()), "");

@@ -106,7 +106,7 @@ fn a_full_context_is_handed_to_a_fresh_conversation_with_the_note_and_the_files(
     require!(Need::Namespaces, Tool::NatsServer, CLAUDE, CODEX);
     // Codex knows its window to be smaller than that at which Claude Code hands off.
     for (agent, full) in [(Agent::Claude, 300_000), (Agent::Codex, 200_000)] {
-        let begin = [costing(full, Step::shell("echo half > report; sleep 1")), Step::shell("sleep 0.5")];
+        let begin = [costing(full, Step::shell("echo half > report")), Step::shell(HOLD)];
         let script = [
             &begin[..],
             &handoff("The tables are left"),
@@ -116,9 +116,11 @@ fn a_full_context_is_handed_to_a_fresh_conversation_with_the_note_and_the_files(
         let (home, [model]) = crew("", [(agent, script.concat())]);
         let checkout = Checkout::added(&home, &[], &[]);
 
-        let task = home.settled(&submit(&home, agent, &["--repo", "app"]));
+        let id = submit(&home, agent, &["--repo", "app"]);
+        home.logged(&id, "so it is to hand off");
+        open_gate(&home);
 
-        assert_eq!(attempts(&task), ["work home handed_off", "work home succeeded"], "{agent}");
+        assert_eq!(attempts(&home.settled(&id)), ["work home handed_off", "work home succeeded"], "{agent}");
         assert!(asked(&model, 2).contains("Call the `handoff` tool"), "{agent}");
         assert!(
             asked(&model, 4).contains("> The tables are left") && !asked(&model, 4).contains("echo half")
@@ -152,12 +154,12 @@ fn an_acp_agent_is_interrupted_to_hand_off_when_its_roles_time_is_up() {
     require!(Need::Namespaces, Tool::NatsServer, Tool::Agent(Agent::Goose));
     let script = [&[Step::shell(HOLD)][..], &handoff("Still waiting"), &finish("Report")].concat();
     let (home, [model]) = crew("", [(Agent::Goose, script)]);
-    write(&home.folder().join("role.md"), "---\nhandoff_after: 5s\n---\nBe quick.");
+    write(&home.folder().join("role.md"), "---\nhandoff_after: 15s\n---\nBe quick.");
     home.run(&["role", "add", "quick", "--file", "role.md"]);
 
     let task = home.settled(&submit(&home, Agent::Goose, &["--role", "quick"]));
 
-    assert_eq!((text(&task["attempts"][0]["detail"]), text(&task["state"])), ("it has run for 5s", "done"));
+    assert_eq!((text(&task["attempts"][0]["detail"]), text(&task["state"])), ("it has run for 15s", "done"));
     assert!(asked(&model, 3).contains("> Still waiting"));
 }
 

@@ -70,6 +70,8 @@ fn plan_is_applied_anew_at_each_run_with_its_files_and_the_roles_of_that_day() {
     add(&home, "both", &["--plan", "plan.toml", "--no-repo", "--cron", "@yearly"]);
 
     assert_eq!(run_now(&home, "both")["summary"], "old");
+    // A run that is asked for waits for the one before it.
+    home.settled("second");
     add_script_role(&home, "say", "fleet agent done new");
     assert_eq!(run_now(&home, "both")["summary"], "new");
     home.settled("second");

@@ -48,6 +48,7 @@ fn message_in_the_chat_ends_in_a_pull_request_whose_link_comes_back() {
     };
     let (draft, link) = (pull_after("guide"), format!("{site}/acme/app/pulls/1"));
     assert!(draft.is_draft && draft.branch.starts_with("fleet/"), "{draft:?}");
+    eventually("Fleet to know of it", || home.run(&["status"]).contains(&link).then_some(()));
     let status = guide.run(&home, "fleet status");
     assert!(status.stdout.contains(&link), "{status}");
 
