@@ -81,14 +81,20 @@ impl Fleet {
         });
     }
 
-    /// A subtask's creator answers for it.
     pub(super) fn leave_branch(&mut self, task: &Task) {
-        let Some(target) = task.target.as_ref().filter(|_| task.status() != Status::Done) else { return };
-        self.update_pull(target, |pull| {
-            if task.origin.is_none() || pull.fixes.contains(&task.id) {
-                pull.halted.insert(task.id);
-            }
-        });
+        if let Some(target) = task.target.as_ref().filter(|_| task.status() != Status::Done) {
+            self.halt_pull(target, std::slice::from_ref(task));
+        }
+    }
+
+    /// It waits for these to be retried, except that a subtask's creator answers for it.
+    fn halt_pull(&mut self, target: &Target, tasks: &[Task]) {
+        let Some(pull) = self.pull(target) else { return };
+        let own = tasks.iter().filter(|task| task.origin.is_none() || pull.fixes.contains(&task.id));
+        let new: Vec<_> = own.map(|task| task.id).filter(|id| !pull.halted.contains(id)).collect();
+        if !new.is_empty() {
+            self.update_pull(target, |pull| pull.halted.extend(new));
+        }
     }
 
     /// Its branch has moved, by those tasks' work or from outside.

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
+use std::ops::Bound::{Excluded, Unbounded};
 
 use super::{Fleet, Node};
 use crate::attempt::{Attempt, AttemptState, Outcome, Purpose};
@@ -110,16 +111,17 @@ impl Rank {
 #[derive(Debug, Default)]
 pub(super) struct ReadyQueue {
     groups: BTreeMap<Demand, BTreeSet<Rank>>,
-    /// The groups that some worker may be able to take.
-    hopeful: BTreeSet<Demand>,
+    /// The first task of each group that some worker may be able to take.
+    hopeful: BTreeSet<Rank>,
 }
 
 impl ReadyQueue {
     pub(super) fn insert(&mut self, task: &Task) {
         if task.state == TaskState::Ready {
-            let demand = Demand::of(task, Purpose::Work);
-            self.hopeful.insert(demand.clone());
-            self.groups.entry(demand).or_default().insert(Rank::of(task));
+            let group = self.groups.entry(Demand::of(task, Purpose::Work)).or_default();
+            group.first().into_iter().for_each(|first| _ = self.hopeful.remove(first));
+            group.insert(Rank::of(task));
+            self.hopeful.extend(group.first());
         }
     }
 
@@ -128,19 +130,20 @@ impl ReadyQueue {
             return;
         }
 
-        let demand = Demand::of(task, Purpose::Work);
-        if let Some(group) = self.groups.get_mut(&demand)
-            && group.remove(&Rank::of(task))
-            && group.is_empty()
-        {
+        let (demand, rank) = (Demand::of(task, Purpose::Work), Rank::of(task));
+        let Some(group) = self.groups.get_mut(&demand) else { return };
+        group.remove(&rank);
+        if self.hopeful.remove(&rank) {
+            self.hopeful.extend(group.first());
+        }
+        if group.is_empty() {
             self.groups.remove(&demand);
-            self.hopeful.remove(&demand);
         }
     }
 
     /// A worker has come, changed or been resumed.
     pub(super) fn reconsider(&mut self) {
-        self.hopeful = self.groups.keys().cloned().collect();
+        self.hopeful = self.groups.values().filter_map(BTreeSet::first).copied().collect();
     }
 
     /// Each distinct demand, with its first task and the number that share it.
@@ -157,27 +160,31 @@ impl ReadyQueue {
 }
 
 impl Fleet {
+    /// One pass will do, since to start a task frees nothing for those before it.
     pub(super) fn start_ready_tasks(&mut self) {
-        if !self.nodes().any(|node| node.is_online() && node.free_slots(Purpose::Work) > 0) {
-            return;
-        }
-        let mut hopeful = std::mem::take(&mut self.ready.hopeful);
-        hopeful.retain(|demand| self.can_place(demand));
-        self.ready.hopeful = hopeful;
-
-        while let Some((task, node)) = self.next_placement() {
-            self.start_attempt(task, node, Purpose::Work);
+        let (mut has_room, mut passed) = (self.has_free_slot(), Unbounded);
+        while has_room && let Some(&rank) = self.ready.hopeful.range((passed, Unbounded)).next() {
+            passed = Excluded(rank);
+            let Some(task) = self.tasks.get(&rank.task) else { continue };
+            let demand = Demand::of(task, Purpose::Work);
+            if !self.can_place(&demand) {
+                self.ready.hopeful.remove(&rank);
+            } else if let Some(place) = self.place_for(task, &demand) {
+                self.start_attempt(rank.task, place, Purpose::Work);
+                has_room = self.has_free_slot();
+            }
         }
     }
 
-    fn next_placement(&self) -> Option<(TaskId, Place)> {
-        let placeable = self.ready.hopeful.iter().filter_map(|demand| {
-            let rank = self.ready.groups.get(demand)?.first()?;
-            let node = self.free_node(self.tasks.get(&rank.task)?, demand)?;
-            let is_free = self.occupant(demand).is_none() && self.phone_holder(&demand.devices).is_none();
-            (is_free && !self.is_over_quota(demand)).then_some((rank, node))
-        });
-        placeable.min_by_key(|(rank, _)| *rank).map(|(rank, node)| (rank.task, node))
+    fn has_free_slot(&self) -> bool {
+        self.nodes().any(|node| node.is_online() && node.free_slots(Purpose::Work) > 0)
+    }
+
+    fn place_for(&self, task: &Task, demand: &Demand) -> Option<Place> {
+        let is_held_back = self.is_over_quota(demand)
+            || self.occupant(demand).is_some()
+            || self.phone_holder(&demand.devices).is_some();
+        if is_held_back { None } else { self.free_node(task, demand) }
     }
 
     /// The best node with room for such an attempt: the one with the task's conversation, or else one with a warm

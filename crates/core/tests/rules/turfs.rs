@@ -65,3 +65,17 @@ fn task_that_is_sent_back_keeps_its_place_before_new_work() {
 
     assert_eq!([first, second].map(|task| sim.status(task)), [Status::Running, Status::Ready]);
 }
+
+#[test]
+fn freed_slot_goes_to_the_highest_priority_whose_turf_is_free() {
+    let mut sim = Sim::with_workers(["a", "b"]);
+    let wants = [("src", 0), ("docs", 0), ("low", 0), ("src/a", 9), ("high", 5), ("high/a", 5)];
+    let tasks = wants.map(|(path, priority)| {
+        sim.submit_with(|spec| (spec.turf, spec.priority) = (vec![parse(path)], priority))
+    });
+
+    sim.finish(tasks[1]);
+
+    let running = tasks.into_iter().filter(|task| sim.status(*task) == Status::Running);
+    assert_eq!(running.collect::<Vec<_>>(), [tasks[0], tasks[4]]);
+}

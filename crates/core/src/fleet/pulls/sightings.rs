@@ -127,9 +127,10 @@ impl Fleet {
         let open = self.lanes.get(target).into_iter().flat_map(|lane| &lane.open);
         let mut open: Vec<_> = open.filter_map(|id| self.tasks.get(id)).cloned().collect();
         open.sort_by_key(|task| std::cmp::Reverse(task.seq));
-        open.iter()
-            .filter(|task| task.state != TaskState::Landing)
-            .for_each(|task| self.call_off(task, &why));
+        open.retain(|task| task.state != TaskState::Landing);
+        // All at once, or the whole branch would be saved for each.
+        self.halt_pull(target, &open);
+        open.iter().for_each(|task| self.call_off(task, &why));
 
         if is_merged {
             self.miss_merge(target, self.landed_after(target, sighting.head, past));
