@@ -41,7 +41,7 @@ pub async fn measure(program: &Path) -> Result<()> {
         row(&format!("{words} in chat"), [chats[0].time(words).await?, chats[1].time(words).await?]);
     }
     drop((small, large, chats));
-    row("ask, 1 / 50 tasks", [journeys::ask(program, 1).await?, journeys::ask(program, 50).await?]);
+    row("ask, 1 / 40 tasks", [journeys::ask(program, 1).await?, journeys::ask(program, 40).await?]);
     row("pr, 10 / 10,000 files", [journeys::pr(program, 10).await?, journeys::pr(program, 10_000).await?]);
     print_table(&table);
     Ok(())

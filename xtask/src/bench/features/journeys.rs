@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fleet_testkit::forge::{Forge, Gitea};
 use fleet_testkit::{Machine, Network};
 
@@ -37,6 +37,7 @@ pub async fn pr(program: &Path, files: u32) -> Result<f64> {
         gitea.token()
     );
     output_of(home.command("sh").args(["-c", &set_up]).arg(program))?;
+    ensure!(gitea.pulls().is_empty(), "a new forge has a pull request");
 
     let script =
         format!("mkdir $FLEET_TASK; for n in $(seq {files}); do echo $FLEET_TASK $n >$FLEET_TASK/$n; done");

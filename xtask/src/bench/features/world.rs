@@ -1,5 +1,6 @@
 //! A paused fleet that has `size` of everything, and a client of each kind.
 
+use std::iter::repeat_with;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -115,11 +116,13 @@ async fn add_knowledge(cluster: &Cluster, size: u32) -> Result<()> {
     cluster.time_cli(&["wiki", "sync", "vault"]).map(drop)
 }
 
-/// A fiftieth as many roles, skills, secrets and schedules. A persona, a skill and a secret each have that many short lines.
+/// A fiftieth as many roles, skills, secrets and schedules. A persona, a skill and a secret each have six times as many bytes.
 fn add_equipment(cluster: &Cluster, size: u32) -> Result<()> {
     let (folder, text) = (cluster.folder(), "Words\n".repeat(size as usize));
-    ["role.md", "secret"].iter().try_for_each(|file| fs_err::write(folder.join(file), &text))?;
+    fs_err::write(folder.join("role.md"), &text)?;
     for number in 0..=size / 50 {
+        let secret = repeat_with(fastrand::alphanumeric).take(text.len());
+        fs_err::write(folder.join("secret"), secret.collect::<String>())?;
         let skill = folder.join(format!("skills/skill-{number}"));
         fs_err::create_dir_all(&skill)?;
         fs_err::write(
