@@ -9,6 +9,7 @@ use fleet_proto::Secret;
 use prost::Message;
 
 use crate::Error;
+use crate::error::blocking;
 
 #[derive(Clone)]
 pub(crate) struct Vault(PathBuf);
@@ -45,7 +46,7 @@ impl Vault {
                 |name: Name| vault.get(&name).map(|it| (name, String::from_utf8_lossy(&it.value).into()));
             vault.names()?.into_iter().map(text).collect()
         };
-        tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)?
+        blocking(read).await
     }
 
     pub(crate) fn set(&self, name: &Name, secret: &Secret) -> Result<(), Error> {

@@ -23,6 +23,7 @@ pub mod input;
 pub mod leak;
 pub mod lens;
 pub mod limits;
+pub mod mask;
 pub mod member;
 pub mod memory;
 pub mod merge;

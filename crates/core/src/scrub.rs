@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use toml::{Table, Value};
 
+use crate::mask::Mask;
+
 pub const GAP: &str = "REDACTED";
 /// A shorter one would be found in ordinary words.
 const SHORTEST_SECRET: usize = 6;
@@ -24,24 +26,17 @@ const PLACES: &[&str] = &[
     r#"\bbearer[ \t]+([^\s"']+)"#,
 ];
 
-pub struct Scrubber {
-    /// The longest first, so that one which is part of another leaves none of that.
-    secrets: Vec<String>,
-}
+pub struct Scrubber(Mask);
 
 impl Scrubber {
     pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
         let secrets = secrets.into_iter().map(|secret| secret.trim().to_owned());
-        let mut secrets: Vec<_> = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect();
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self { secrets }
+        Self(Mask::new(secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).collect(), GAP))
     }
 
     /// For prose, in which only the fleet's own can be known.
     pub fn text(&self, text: &str) -> String {
-        // To replace costs the secret's whole length, even in a text that is too short to hold it.
-        let present = self.secrets.iter().filter(|secret| text.contains(*secret));
-        present.fold(text.into(), |text, secret| text.replace(secret, GAP))
+        self.0.over(text)
     }
 
     /// For a command or a script.

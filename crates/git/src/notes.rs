@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -48,12 +49,13 @@ pub struct Withheld {
 
 impl Withheld {
     pub fn covers(&self, tree: &Path, path: &Path) -> bool {
-        let is_in = |file: PathBuf, secret: &Vec<u8>| {
-            file.symlink_metadata().is_ok_and(|facts| facts.is_file() && facts.len() == secret.len() as u64)
-                && std::fs::read(file).is_ok_and(|contents| contents == *secret)
+        let is_copy = |file: PathBuf| {
+            let facts = file.symlink_metadata().ok().filter(Metadata::is_file);
+            let mut alike =
+                self.contents.iter().filter(|it| facts.as_ref().map(Metadata::len) == Some(it.len() as u64));
+            alike.any(|secret| std::fs::read(&file).is_ok_and(|contents| contents == *secret))
         };
-        self.paths.iter().any(|it| it == path)
-            || self.contents.iter().any(|secret| is_in(tree.join(path), secret))
+        self.paths.iter().any(|it| it == path) || (!self.contents.is_empty() && is_copy(tree.join(path)))
     }
 }
 
@@ -88,12 +90,11 @@ impl Notes {
     }
 
     /// Names files that hold secrets, and so must never be in a commit.
-    pub fn withhold(&self, paths: impl Iterator<Item = impl AsRef<OsStr>>) -> io::Result<()> {
+    pub async fn withhold(&self, paths: &[impl AsRef<OsStr>]) -> io::Result<()> {
+        let names: Vec<_> =
+            paths.iter().flat_map(|path| [path.as_ref().as_bytes(), b"\0"].concat()).collect();
         let mut list = fs_err::OpenOptions::new().create(true).append(true).open(&self.withheld)?;
-        list.write_all(
-            &paths.flat_map(|path| [path.as_ref().as_bytes(), b"\0"].concat()).collect::<Vec<_>>(),
-        )?;
-        list.sync_all()
+        tokio::task::spawn_blocking(move || list.write_all(&names).and_then(|()| list.sync_all())).await?
     }
 
     pub async fn withheld(&self) -> io::Result<Vec<PathBuf>> {

@@ -153,7 +153,7 @@ impl Attempt {
             return Ok(None);
         };
 
-        let (folder, mut prologue) = (self.folder(slot), Vec::from_iter(self.stage_secrets(&secrets)?));
+        let (folder, mut prologue) = (self.folder(slot), Vec::from_iter(self.stage_secrets(&secrets).await?));
         match self.assignment.checkout.as_ref().zip(self.workspace(slot)) {
             Some((checkout, workspace)) => {
                 let stale = self.stale_patterns();

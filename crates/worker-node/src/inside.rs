@@ -5,6 +5,7 @@
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use fleet_core::attempt::{Ending, Purpose};
 use fleet_core::hash::CommitId;
@@ -114,9 +115,10 @@ impl Session {
 
     /// For text that goes to the controller without passing the supervisor.
     pub fn mask(&self, text: &str) -> String {
+        static SECRETS: OnceLock<Secrets> = OnceLock::new();
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Secrets::of(&self.0, &variables.collect()).mask(text)
+        SECRETS.get_or_init(|| Secrets::of(&self.0, &variables.collect())).mask(text)
     }
 
     /// A later call replaces the summary and the metadata, which is JSON.

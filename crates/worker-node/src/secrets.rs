@@ -1,8 +1,8 @@
 //! The values that must not reach a log or a summary, in each form that they may take.
 
-use std::cmp::Reverse;
 use std::path::Path;
 
+use fleet_core::mask::Mask;
 use fleet_core::secret::{SHORTEST, secret_in, secret_settings};
 use serde_json::Value;
 
@@ -14,9 +14,8 @@ const SHORTEST_GRANTED: usize = 4;
 /// Names the variables that hold granted secrets.
 pub(crate) const GRANTED_VARIABLE: &str = "FLEET_SECRETS";
 
-/// In the order of their heads, and then the longest first, so that one which starts with another is masked whole.
 #[derive(Debug, Clone)]
-pub(crate) struct Secrets(Vec<String>);
+pub(crate) struct Secrets(Mask);
 
 impl Secrets {
     pub(crate) fn of(session: &SessionDir, variables: &Variables) -> Self {
@@ -34,14 +33,12 @@ impl Secrets {
 
         let mut forms: Vec<_> = values.flat_map(forms).filter(|form| form.len() >= SHORTEST).collect();
         forms.extend(granted.into_iter().filter(|value| value.len() >= SHORTEST_GRANTED).map(String::from));
-        forms.sort_by(|a, b| (head(a), Reverse(a.len()), a).cmp(&(head(b), Reverse(b.len()), b)));
-        forms.dedup();
-        Self(forms)
+        Self(Mask::new(forms, MASK))
     }
 
     /// Masks text that is whole. Do it before any cutting or reformatting, which would hide a secret from it.
     pub(crate) fn mask(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.take_masked(&mut text.into(), true)).into()
+        self.0.over(text)
     }
 
     /// Leaves it JSON.
@@ -57,37 +54,10 @@ impl Secrets {
         }
     }
 
-    /// Masks and takes the start of a stream, leaving what may be a secret's beginning unless it `is_last`.
+    /// See [`Mask::take`].
     pub(crate) fn take_masked(&self, stream: &mut Vec<u8>, is_last: bool) -> Vec<u8> {
-        if self.0.is_empty() {
-            return std::mem::take(stream);
-        }
-        let (mut rest, mut clear) = (stream.as_slice(), Vec::with_capacity(stream.len()));
-        while !rest.is_empty() {
-            let mut secrets = self.starting_with(head(rest));
-            if !is_last && secrets.clone().any(|secret| secret.len() > rest.len() && secret.starts_with(rest))
-            {
-                break;
-            }
-            let secret = secrets.find(|secret| rest.starts_with(secret));
-            clear.extend(if secret.is_some() { MASK.as_bytes() } else { &rest[..1] });
-            rest = &rest[secret.map_or(1, <[u8]>::len)..];
-        }
-        *stream = rest.into();
-        clear
+        self.0.take(stream, is_last)
     }
-
-    /// A secret file has a form for each of its lines, which are too many to try at each byte of a log.
-    fn starting_with(&self, start: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-        let first = self.0.partition_point(|secret| head(secret) < start);
-        self.0[first..].iter().map(String::as_bytes).take_while(move |secret| secret.starts_with(start))
-    }
-}
-
-/// As many of its first bytes as every secret has.
-fn head(text: &(impl AsRef<[u8]> + ?Sized)) -> &[u8] {
-    let bytes = text.as_ref();
-    &bytes[..bytes.len().min(SHORTEST_GRANTED)]
 }
 
 /// What is in the folder where a session's secret files are staged.
@@ -152,15 +122,6 @@ mod tests {
         }
         let plain = "the production build of com.example.hello on localhost";
         assert_eq!(secrets.mask(plain), plain);
-    }
-
-    #[test]
-    fn each_of_many_lines_is_masked_among_those_that_start_alike() {
-        let lines: Vec<_> = (0..2000).map(|number| format!("{number} is ünïque")).collect();
-        let secrets = Secrets::among(&Variables::new(), &[lines.join("\n"), "1999".into()]);
-
-        assert_eq!(secrets.mask(&lines.join("é")), [MASK; 2000].join("é"));
-        assert_eq!(secrets.mask("1998 1999 199"), "1998 [secret] 199");
     }
 
     #[test]

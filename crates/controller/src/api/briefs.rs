@@ -18,6 +18,7 @@ use super::Api;
 use super::requests::offspring;
 use super::sessions::Session;
 use crate::Error;
+use crate::error::blocking;
 use crate::store::{History, Scope};
 
 const PATCH_BYTES: u64 = 160 << 10;
@@ -77,7 +78,7 @@ impl Api {
         }
         let skills;
         (dossier.skills, skills) = self.offer_skills(&dossier.task, tip, trunk).await?;
-        Ok(pb::Brief { text: dossier.brief(length), skills })
+        Ok(pb::Brief { text: blocking(move || Ok(dossier.brief(length))).await?, skills })
     }
 
     async fn text(&self, text: Option<&Text>) -> Result<Option<String>, Error> {

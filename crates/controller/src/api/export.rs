@@ -13,12 +13,12 @@ use fleet_link::disk;
 use fleet_proto as pb;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use tokio::task::spawn_blocking;
 use toml::Table;
 
 use super::lists::PAGE;
 use super::{Api, memory, schedules};
 use crate::Error;
+use crate::error::blocking;
 
 const BRANCH: &str = "fleet-export";
 const PUSH_TIMEOUT: Duration = Duration::from_secs(120);
@@ -76,8 +76,7 @@ impl Api {
             guides: self.guides().await?,
             facts: self.all_facts().await?,
         };
-        let files = spawn_blocking(move || contents.into_files(&Scrubber::new(secrets)));
-        Ok(pb::ExportReply { files: files.await.map_err(io::Error::from)?? })
+        Ok(pb::ExportReply { files: blocking(move || contents.into_files(&Scrubber::new(secrets))).await? })
     }
 
     async fn all_facts(&self) -> Result<Vec<pb::Fact>, Error> {
@@ -148,9 +147,12 @@ fn inventory(fleet: &Fleet) -> serde_json::Value {
     let skills = fleet.skills().map(|it| {
         (&it.card.name, json!({ "sha256": it.archive, "role": it.role, "repo": it.repo, "stacks": it.card.stacks, "origin": it.origin }))
     });
-    let schedules = fleet.schedules().map(|it| (&it.name, schedules::describe(fleet, it))).map(|(name, it)| {
+    let schedules = schedules::describe_all(fleet).map(|it| {
         let on_land = Some(it.on_land).filter(|paths| !paths.is_empty());
-        (name, json!({ "does": it.title, "cron": it.cron, "tz": it.zone, "repo": it.repo, "on_land": on_land }))
+        (
+            it.name,
+            json!({ "does": it.title, "cron": it.cron, "tz": it.zone, "repo": it.repo, "on_land": on_land }),
+        )
     });
     json!({
         "schedules": BTreeMap::from_iter(schedules),

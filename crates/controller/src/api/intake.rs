@@ -30,6 +30,7 @@ pub(super) struct Intake<'a> {
     api: &'a Api,
     roles: HashMap<(Option<Name>, String), Arc<Role>>,
     absent_roles: HashSet<(Option<Name>, &'static str)>,
+    known_secrets: HashSet<Name>,
     long_texts: HashMap<Digest, String>,
     attachments: Vec<Digest>,
 }
@@ -40,6 +41,7 @@ impl<'a> Intake<'a> {
             api,
             roles: HashMap::new(),
             absent_roles: HashSet::new(),
+            known_secrets: HashSet::new(),
             long_texts: HashMap::new(),
             attachments: Vec::new(),
         }
@@ -100,7 +102,10 @@ impl<'a> Intake<'a> {
         let secrets = under("secret", parse_all(&request.secrets))?;
         let roles = role.iter().chain(review.iter().flat_map(|it| &it.role));
         for name in secrets.iter().chain(roles.flat_map(|role| &role.secrets)) {
-            under("secret", self.api.vault.get(name))?;
+            if !self.known_secrets.contains(name) {
+                under("secret", self.api.vault.get(name))?;
+                self.known_secrets.insert(name.clone());
+            }
         }
 
         Ok(Options {

@@ -1,5 +1,6 @@
 //! Adding schedules, and preparing the runs that the core says are due.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use fleet_core::plan::{Applied, Plan};
 use fleet_core::rejection::Rejection;
 use fleet_core::repo::Target;
 use fleet_core::schedule::{Duty, Prepared, Run, Schedule, Stretch, Trigger};
+use fleet_core::task::Task;
 use fleet_core::text::headline;
 use fleet_core::{Fleet, Malformed};
 use fleet_link::crypto::{random_id, sha256};
@@ -64,7 +66,7 @@ impl Api {
     }
 
     pub(super) async fn list_schedules(&self) -> Result<pb::ScheduleList, Error> {
-        let list = |fleet: &Fleet| fleet.schedules().map(|schedule| describe(fleet, schedule)).collect();
+        let list = |fleet: &Fleet| describe_all(fleet).collect();
         Ok(pb::ScheduleList { schedules: self.state.read(list).await? })
     }
 
@@ -191,14 +193,31 @@ fn title(duty: &pb::Duty) -> String {
     }
 }
 
-pub(super) fn describe(fleet: &Fleet, schedule: &Schedule) -> pb::Schedule {
+/// It goes through the board once, however many there are.
+pub(super) fn describe_all(fleet: &Fleet) -> impl Iterator<Item = pb::Schedule> {
+    let mut runs: HashMap<_, Vec<_>> = HashMap::new();
+    for task in fleet.tasks() {
+        task.spec.scheduled.iter().for_each(|it| runs.entry(&it.name).or_default().push(task));
+    }
+    fleet.schedules().map(move |it| describe_with(fleet, it, runs.remove(&it.name).into_iter().flatten()))
+}
+
+fn describe(fleet: &Fleet, schedule: &Schedule) -> pb::Schedule {
+    describe_with(fleet, schedule, fleet.open_run(&schedule.name))
+}
+
+fn describe_with<'a>(
+    fleet: &Fleet,
+    schedule: &Schedule,
+    run: impl Iterator<Item = &'a Task>,
+) -> pb::Schedule {
     let described = pb::Schedule {
         name: schedule.name.to_string(),
         title: schedule.title.clone(),
         next: schedule.next().map(to_timestamp),
         last: schedule.last_run.map(to_timestamp),
         last_task: schedule.last_task.map(|task| task.to_string()),
-        open_task: fleet.open_run(&schedule.name).min_by_key(|task| task.seq).map(|task| task.id.to_string()),
+        open_task: run.min_by_key(|task| task.seq).map(|task| task.id.to_string()),
         trouble: schedule.trouble.clone(),
         quiet: schedule.is_quiet,
         ..Default::default()

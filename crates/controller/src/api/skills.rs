@@ -22,6 +22,7 @@ use super::Api;
 use super::briefs::Place;
 use super::intake::parse_one;
 use crate::Error;
+use crate::error::blocking;
 
 const MANIFESTS_READ: usize = 20;
 
@@ -117,14 +118,16 @@ impl Api {
 
     async fn stacks(&self, task: &Task, tip: Place) -> Result<Stacks, Error> {
         let Some((repo, commit)) = tip else { return Ok(Stacks::new()) };
-        let files = self.hub.repository(repo).tree(commit, &[]).await?;
-        let manifests = stack::manifests(files.iter().map(|file| file.path.as_str()), &task.spec.turf);
-        let mut manifests: Vec<_> =
-            files.iter().filter(|file| manifests.contains(file.path.as_str())).collect();
+        let (files, turf) = (self.hub.repository(repo).tree(commit, &[]).await?, task.spec.turf.clone());
+        let pick = move || {
+            let manifests = stack::manifests(files.iter().map(|file| file.path.as_str()), &turf);
+            Ok(files.iter().filter(|file| manifests.contains(file.path.as_str())).cloned().collect())
+        };
+        let mut manifests: Vec<_> = blocking(pick).await?;
         manifests.sort_by_key(|file| file.path.matches('/').count());
 
         let (mut found, mut reads) = (Stacks::new(), 0..MANIFESTS_READ);
-        for file in manifests {
+        for file in &manifests {
             let is_read = stack::is_worth_reading(&file.path) && reads.next().is_some();
             let text =
                 if is_read { self.hub.text(repo, file).await?.unwrap_or_default() } else { String::new() };

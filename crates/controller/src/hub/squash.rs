@@ -14,6 +14,7 @@ use fleet_link::crypto::sha256;
 
 use super::Hub;
 use crate::Error;
+use crate::error::blocking;
 
 /// These stand for a file where there is none.
 const MESSAGE: &str = "its summary";
@@ -27,8 +28,7 @@ impl Hub {
         request: &MergeRequest,
     ) -> Result<Merge, Error> {
         let (repository, secrets) = (self.repository(repo), self.vault.texts().await?);
-        let scanner = tokio::task::spawn_blocking(|| Scanner::new(secrets).map_err(io::Error::other));
-        let mut scanner = scanner.await.map_err(io::Error::from)??;
+        let mut scanner = blocking(|| Ok(Scanner::new(secrets).map_err(io::Error::other)?)).await?;
         (1..)
             .zip(request.message.lines())
             .for_each(|(number, line)| scanner.added(MESSAGE, number, line.as_bytes()));

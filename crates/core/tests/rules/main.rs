@@ -19,6 +19,7 @@ mod graphs;
 mod histories;
 mod landing;
 mod leaks;
+mod masking;
 mod memory;
 mod parsers;
 mod placement;

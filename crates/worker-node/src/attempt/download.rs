@@ -28,16 +28,19 @@ impl Attempt {
         {
             tracing::warn!(%error, "the wiki could not be copied, so a session needs the controller to read it");
         }
+        for file in &work.attachments {
+            transfer::persist(Error::is_outage, || self.attach(file)).await?;
+        }
         transfer::persist(Error::is_outage, || self.download_for(work)).await
     }
 
-    async fn download_for(&self, work: &Work) -> Result<String, Error> {
-        for file in &work.attachments {
-            fs_err::create_dir_all(self.session.attachments())?;
-            let out = fs_err::tokio::File::create(self.session.attachments().join(&file.name)).await?;
-            transfer::get_blob(&self.worker.client, file.digest, out).await?;
-        }
+    async fn attach(&self, file: &Artifact) -> Result<(), Error> {
+        fs_err::create_dir_all(self.session.attachments())?;
+        let out = fs_err::tokio::File::create(self.session.attachments().join(&file.name)).await?;
+        Ok(transfer::get_blob(&self.worker.client, file.digest, out).await?)
+    }
 
+    async fn download_for(&self, work: &Work) -> Result<String, Error> {
         if let Some(files) = &work.files {
             self.unpack(files.digest, self.session.scratch()).await?;
         }

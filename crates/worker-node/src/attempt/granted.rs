@@ -28,12 +28,12 @@ impl Attempt {
     }
 
     /// The step that puts those which are files in the workspace. It is confined, since a commit may have links.
-    pub(super) fn stage_secrets(&self, secrets: &[Secret]) -> io::Result<Option<Step>> {
+    pub(super) async fn stage_secrets(&self, secrets: &[Secret]) -> io::Result<Option<Step>> {
         let files: Vec<_> = secrets.iter().filter_map(|it| Some((it, it.path.as_deref()?))).collect();
         if files.is_empty() {
             return Ok(None);
         }
-        self.session.notes().withhold(files.iter().map(|(_, path)| *path))?;
+        self.session.notes().withhold(&files.iter().map(|(_, path)| *path).collect::<Vec<_>>()).await?;
         disk::create_private_dir(&self.session.secrets())?;
 
         let mut arguments = ["-c", include_str!("granted.sh"), "secrets"].map(String::from).to_vec();
@@ -53,7 +53,7 @@ impl Attempt {
         let root = disk::if_exists(workspace.canonicalize())?.unwrap_or(workspace.into());
         if !contents.is_empty() {
             let root = root.clone();
-            notes.withhold(spawn_blocking(move || copies(&root, contents)).await?.iter())?;
+            notes.withhold(&spawn_blocking(move || copies(&root, contents)).await?).await?;
         }
         for path in notes.withheld().await?.iter().map(|path| root.join(path)) {
             if path.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with(&root)) {

@@ -22,11 +22,7 @@ impl Attempt {
         if let Err(error) = log.send(true).await {
             tracing::warn!(%error, task = %self.assignment.task, "a log could not be uploaded");
         }
-        match transfer::persist(patiently("a result can't be uploaded", may_pass), || {
-            self.send_result(&result)
-        })
-        .await
-        {
+        match self.send_result(&result).await {
             Ok(()) => result,
             Err(error) => {
                 let reason =
@@ -36,12 +32,16 @@ impl Attempt {
         }
     }
 
+    /// A break costs only the file that was on its way.
     async fn send_result(&self, result: &AttemptResult) -> Result<(), Error> {
+        let (is_passing, bundle) = (patiently("a result can't be uploaded", may_pass), self.session.bundle());
         if let Some(commit) = result.work {
-            self.send_work(commit, &self.session.bundle(), false).await?;
+            transfer::persist(&is_passing, || self.send_work(commit, &bundle, false)).await?;
         }
         for (index, artifact) in result.artifacts.iter().enumerate() {
-            transfer::put_blob(&self.worker.client, artifact, &self.session.artifact(index)).await?;
+            let file = self.session.artifact(index);
+            let send = || async { Ok(transfer::put_blob(&self.worker.client, artifact, &file).await?) };
+            transfer::persist(&is_passing, send).await?;
         }
         Ok(())
     }
