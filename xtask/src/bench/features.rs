@@ -10,6 +10,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use fleet_testkit::Need;
 
 use self::chat::Chat;
 use self::list::{FEATURES, Feature};
@@ -42,7 +43,12 @@ pub async fn measure(program: &Path) -> Result<()> {
     }
     drop((small, large, chats));
     row("ask, 1 / 40 tasks", [journeys::ask(program, 1).await?, journeys::ask(program, 40).await?]);
-    row("pr, 10 / 10,000 files", [journeys::pr(program, 10).await?, journeys::pr(program, 10_000).await?]);
+    if Need::Namespaces.check().is_ok() {
+        row(
+            "pr, 10 / 10,000 files",
+            [journeys::pr(program, 10).await?, journeys::pr(program, 10_000).await?],
+        );
+    }
     print_table(&table);
     Ok(())
 }

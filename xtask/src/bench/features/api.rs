@@ -38,7 +38,7 @@ pub async fn call(cluster: &Cluster, command: &str, argument: String) -> Result<
         "unblock" => _ = fleet.unblock(tell(task)).await?,
         "cancel" => cluster.cancel(task).await?,
         "retry" => _ = fleet.retry(pb::RetryRequest { task, ..Default::default() }).await?,
-        "pause" => cluster.pause().await?,
+        "say" => _ = fleet.say(tell(task)).await?,
         "memory recall" => {
             _ = memory.recall(pb::RecallRequest { query: argument, ..Default::default() }).await?
         }

@@ -56,15 +56,19 @@ pub const FEATURES: &[Feature] = &[
     call("briefing", ""),
     call("usage", "").get("/usage"),
     call("run", ":")
-        .with("--repo sample-20")
-        .post("/new", "goal=:&repo=sample-20")
-        .tool("run", r#"{"goal": ":", "repo": "sample-20"}"#),
+        .with("--repo sample-20 --engine shell")
+        .post("/new", "goal=:&repo=sample-20&engine=shell")
+        .tool("run", r#"{"goal": ":", "repo": "sample-20", "engine": "shell"}"#),
     call("ask", "Why")
         .with("--repo sample-20")
         .post("/new", "goal=Why&repo=sample-20&plan=true")
         .tool("ask", r#"{"request": "Why", "repo": "sample-20"}"#),
     command("edit", "last").with("--priority #"),
     call("comment", "task-9").with("Words").post("/tasks/task-9", "verb=comment&text=Words"),
+    call("say", "agent")
+        .with("Words")
+        .post("/tasks/agent", "verb=say&text=Words")
+        .tool("say", r#"{"task": "agent", "text": "Words"}"#),
     call("approve", "good-#").post("/tasks/good-#", "verb=approve").tool("approve", r#"{"task": "good-#"}"#),
     call("reject", "bad-#")
         .with("Words")
@@ -77,7 +81,6 @@ pub const FEATURES: &[Feature] = &[
         .tool("answer", r#"{"task": "asking-#", "text": "Words"}"#),
     call("cancel", "bad-#").post("/tasks/bad-#", "verb=cancel").tool("cancel", r#"{"task": "bad-#"}"#),
     call("retry", "bad-#").post("/tasks/bad-#", "verb=retry").tool("retry", r#"{"task": "bad-#"}"#),
-    call("pause", "").post("/machines", "held=true"),
     call("memory recall", "note").tool("memory_recall", r#"{"query": "note"}"#),
     call("memory retain", "fact-#").tool("memory_retain", r#"{"text": "fact-#"}"#),
     call("wiki read", "Page-7").tool("wiki_read", r#"{"page": "Page-7"}"#),
@@ -88,7 +91,7 @@ pub const FEATURES: &[Feature] = &[
     call("role list", "").tool("roles", "{}"),
     command("role add", "new-#").with("--file role.md"),
     call("skill list", ""),
-    command("skill add", "skills/skill-0"),
+    command("skill add", "skills/new-#"),
     call("secret list", ""),
     command("secret set", "new-#").with("--file secret --as new-#"),
     call("schedule list", ""),

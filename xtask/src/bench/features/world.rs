@@ -93,6 +93,7 @@ async fn add_tasks(cluster: &Cluster, size: u32) -> Result<()> {
     cluster.wait_for_all().await?;
 
     cluster.pause().await?;
+    time_line(cluster, "run Words --no-repo --name agent")?;
     let end = cluster.apply(Plan::no_ops(Shape::Chain, size)).await?.pop().context("no task")?;
     run(":", &format!("--no-repo --name last --after {end}")).map(drop)
 }
@@ -120,15 +121,16 @@ async fn add_knowledge(cluster: &Cluster, size: u32) -> Result<()> {
 fn add_equipment(cluster: &Cluster, size: u32) -> Result<()> {
     let (folder, text) = (cluster.folder(), "Words\n".repeat(size as usize));
     fs_err::write(folder.join("role.md"), &text)?;
+    let write_skill = |name: String| {
+        let skill = folder.join("skills").join(&name);
+        fs_err::create_dir_all(&skill)?;
+        fs_err::write(skill.join("SKILL.md"), format!("---\nname: {name}\ndescription: Words\n---\n{text}"))
+    };
+    (1..=USES).try_for_each(|number| write_skill(format!("new-{number}")))?;
     for number in 0..=size / 50 {
         let secret = repeat_with(fastrand::alphanumeric).take(text.len());
         fs_err::write(folder.join("secret"), secret.collect::<String>())?;
-        let skill = folder.join(format!("skills/skill-{number}"));
-        fs_err::create_dir_all(&skill)?;
-        fs_err::write(
-            skill.join("SKILL.md"),
-            format!("---\nname: skill-{number}\ndescription: Words\n---\n{text}"),
-        )?;
+        write_skill(format!("skill-{number}"))?;
         for line in [
             format!("skill add skills/skill-{number}"),
             format!("role add role-{number} --file role.md"),
