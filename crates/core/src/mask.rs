@@ -1,4 +1,6 @@
 //! Puts a mark in the place of each of many values, in a text or a stream, in one pass.
+//!
+//! A stream has to know whether its end may be the start of a value, which an automaton from a library doesn't tell.
 
 #[derive(Debug, Clone)]
 pub struct Mask {
@@ -14,7 +16,7 @@ impl Mask {
         Self { values, mark }
     }
 
-    /// Of two values that start at one place, the longer goes.
+    /// Values that overlap become one mark.
     pub fn over(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.take(&mut text.into(), true)).into()
     }
@@ -24,16 +26,21 @@ impl Mask {
         if self.values.is_empty() {
             return std::mem::take(stream);
         }
-        let (mut rest, mut clear) = (stream.as_slice(), Vec::with_capacity(stream.len()));
-        while !rest.is_empty() {
-            let (length, may_go_on) = self.at_start_of(rest);
-            if may_go_on && !is_last {
-                break;
+        // Of the values that the next mark stands for, the one that reaches furthest.
+        let (mut found, mut clear) = (0..0, Vec::with_capacity(stream.len()));
+        for place in 0..=stream.len() {
+            if place >= found.end {
+                clear.extend(if found.is_empty() { "" } else { self.mark }.bytes());
+                found = place..place;
             }
-            clear.extend(if length.is_some() { self.mark.as_bytes() } else { &rest[..1] });
-            rest = &rest[length.unwrap_or(1)..];
+            match self.at_start_of(&stream[place..]) {
+                (_, true) if !is_last => break,
+                (Some(length), _) if place + length > found.end => found = place..place + length,
+                _ if found.is_empty() => clear.extend(stream.get(place)),
+                _ => {}
+            }
         }
-        *stream = rest.into();
+        stream.drain(..found.start);
         clear
     }
 

@@ -162,7 +162,7 @@ impl ReadyQueue {
 impl Fleet {
     /// One pass will do, since to start a task frees nothing for those before it.
     pub(super) fn start_ready_tasks(&mut self) {
-        let (mut has_room, mut passed) = (self.has_free_slot(), Unbounded);
+        let (mut has_room, mut passed) = (!self.is_paused() && self.has_free_slot(), Unbounded);
         while has_room && let Some(&rank) = self.ready.hopeful.range((passed, Unbounded)).next() {
             passed = Excluded(rank);
             let Some(task) = self.tasks.get(&rank.task) else { continue };
