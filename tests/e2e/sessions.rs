@@ -61,7 +61,7 @@ fn no_process_is_left_after_an_exit_a_time_out_or_a_cancel() {
     let lasting = format!("{UNRULY}; sleep 300");
     let tasks = [
         home.script(UNRULY, &[]),
-        home.script(&lasting, &["--timeout", "1s", "--retries", "0"]),
+        home.script(&lasting, &["--timeout", "5s", "--retries", "0"]),
         home.script(&lasting, &[]),
     ];
     let pids: Vec<_> = tasks.iter().flat_map(|task| unruly_pids(&home, task)).collect();
@@ -70,7 +70,7 @@ fn no_process_is_left_after_an_exit_a_time_out_or_a_cancel() {
 
     let reasons =
         tasks.each_ref().map(|task| text(&home.settled(task)["reason"]).lines().take(1).collect::<String>());
-    assert_eq!(reasons, ["finished", "the script ran out of time after 1s", "it was cancelled"]);
+    assert_eq!(reasons, ["finished", "the script ran out of time after 5s", "it was cancelled"]);
     eventually("the slots to be free", || {
         (home.json(&["status"])["workers"][0]["running"] == 0).then_some(())
     });

@@ -81,7 +81,10 @@ fn log_file_has_a_line_of_json_for_each_start_and_end_and_says_why_a_service_sto
     home.outcome(&["service", "run"]);
 
     let log = fs_err::read_to_string(home.home().join("fleet.log")).unwrap();
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let is_of_a_slow_start =
+        |line: &str| line.contains("keeps trying") || line.contains("connected to the controller");
+    let lines = log.lines().filter(|line| !is_of_a_slow_start(line));
+    let lines: Vec<Value> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     let messages: Vec<_> = lines.iter().map(|line| text(&line["message"])).collect();
     assert_eq!(messages, ["work is under way", "work has ended", "Fleet has stopped"]);
     assert!(

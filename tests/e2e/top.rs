@@ -117,7 +117,9 @@ fn question_is_answered_from_the_log_and_a_late_answer_is_kept_for_the_new_one()
     home.run(&["unblock", "job", "Another's"]);
     home.settled("job");
     top.press(&["Enter"]);
-    assert!(top.sees("has moved on").contains("Question 1?"));
+    eventually("the refusal, over the new question", || {
+        Some(top.screen()).filter(|it| it.contains("has moved on") && it.contains("Question 1?"))
+    });
     top.press(&["Enter"]);
 
     top.sees("Answered job.");

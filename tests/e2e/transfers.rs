@@ -143,7 +143,9 @@ fn a_build_that_is_cancelled_on_its_way_is_not_installed_and_leaves_nothing_even
         ]);
         eventually("it to be on its way", || (phone.link().carried() > before + MB).then_some(()));
 
+        phone.link().freeze(true);
         home.run(&["cancel", &id]);
+        phone.link().freeze(false);
         breaks.then(|| phone.restart());
 
         eventually("it to end", || {
