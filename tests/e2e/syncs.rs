@@ -4,18 +4,16 @@
 
 use std::path::Path;
 
-use fleet_testkit::{Need, Tool, eventually, require};
+use fleet_testkit::{Machine, Need, Tool, eventually, require};
 
 use crate::support::{Checkout, FLEET, Gate, Operator, machine, text};
 
 const CALLS: &str = "write,pwrite64,fsync,fdatasync,rename,renameat,renameat2,link,linkat,unlink,unlinkat";
 const WAL: &str = "fleet.db-wal>";
 
-#[test]
-fn nothing_is_said_or_done_before_what_it_rests_on_is_synced() {
-    require!(Tool::NatsServer, Need::Installed("strace"));
-    let mut home = machine();
-    let (log, gate) = (home.folder().join("trace"), Gate::new(&home, "gate"));
+/// Returns what reads the trace so far.
+fn found_traced(home: &mut Machine) -> impl Fn() -> Trace + use<> {
+    let log = home.folder().join("trace");
     let mut traced = home.command("strace");
     traced.args([
         "--daemonize",
@@ -29,8 +27,29 @@ fn nothing_is_said_or_done_before_what_it_rests_on_is_synced() {
         .arg(&log);
     traced.args([FLEET, "up", "--listen", "127.0.0.1:0"]);
     home.start(traced);
+    move || Trace(fs_err::read_to_string(&log).unwrap().lines().map(String::from).collect())
+}
+
+#[test]
+fn ending_that_no_controller_takes_is_synced() {
+    require!(Tool::NatsServer, Need::Installed("strace"));
+    let mut home = machine();
+    let (read, gate) = (found_traced(&mut home), Gate::new(&home, "gate"));
+    home.logged(&home.script(&format!("echo running; {}", gate.pass()), &[]), "running");
+
+    home.kill();
+    gate.open();
+
+    let ended = eventually("the ending", || read().find(0, &["write", "/journal>", "ended"]));
+    eventually("its sync", || read().find(ended, &["sync(", "/journal>"]));
+}
+
+#[test]
+fn nothing_is_said_or_done_before_what_it_rests_on_is_synced() {
+    require!(Tool::NatsServer, Need::Installed("strace"));
+    let mut home = machine();
+    let (read, gate) = (found_traced(&mut home), Gate::new(&home, "gate"));
     let checkout = Checkout::added(&home, &[], &[]);
-    let read = || Trace(fs_err::read_to_string(&log).unwrap().lines().map(String::from).collect());
     let start = read().0.len();
 
     let script = format!("echo running; {}; mkdir new; echo new | tee new/file >kept", gate.pass());

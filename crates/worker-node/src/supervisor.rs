@@ -18,19 +18,21 @@ use std::time::Duration;
 
 use fleet_core::attempt::Ending;
 use fleet_core::steering::Steer;
-use fleet_link::disk;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 pub(crate) use self::handle::Supervisor;
-use crate::journal::Record;
+use crate::journal::{Journal, Record};
 use crate::launch::Launch;
 use crate::sandbox::Groundwork;
 
 const ORDERS: &str = "orders";
 const BELL: &str = "bell";
+/// What it usually takes, at most, for the controller to commit a result.
+const REPORT_TIME: Duration = Duration::from_millis(100);
 /// A file that is deleted keeps its space on disk for as long as there is a rule for it.
 const GROUNDWORK_KEPT: Duration = Duration::from_secs(60);
 
@@ -55,7 +57,7 @@ pub async fn main(slot: &Path) -> io::Result<()> {
 
     let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
     let mut orders = Orders { lines: BufReader::new(input).lines(), is_retired: false };
-    let mut laid = None;
+    let (mut laid, mut syncs) = (None, JoinSet::new());
     loop {
         let launch = tokio::select! {
             launch = orders.next_launch() => launch,
@@ -64,7 +66,7 @@ pub async fn main(slot: &Path) -> io::Result<()> {
                 continue;
             }
         };
-        let Some(mut launch) = launch else { return Ok(()) };
+        let Some(mut launch) = launch else { break };
         // While this end is open too, the node's going away doesn't read as the end of the orders.
         let _open = pipe::OpenOptions::new().open_sender(slot.join(ORDERS))?;
 
@@ -74,10 +76,18 @@ pub async fn main(slot: &Path) -> io::Result<()> {
             ending.unwrap_or_else(|error| Ending::Lost { reason: format!("its supervisor failed: {error}") });
         journal.append(&Record::Ended(ending))?;
         ring();
-        // The node needn't wait for these, and may even have deleted the session by now.
-        disk::if_exists(journal.sync())?;
+        while syncs.try_join_next().is_some() {}
+        syncs.spawn(sync_if_kept(journal));
         laid = launch.sandbox.and_then(|policy| Groundwork::lay(&policy));
     }
+    syncs.join_all().await;
+    Ok(())
+}
+
+/// Nothing waits for this. It is for when the controller can't take the result, since the session is deleted once it has.
+async fn sync_if_kept(journal: Journal) {
+    sleep(REPORT_TIME).await;
+    let _ = journal.sync();
 }
 
 /// Never waits. If the node is away or behind, it looks at the files when it catches up.
