@@ -45,7 +45,9 @@ fn completes(agent: Agent) {
     ]));
 
     assert_eq!(attempts(&first), ["work home succeeded"], "{}", home.run(&["logs", "first"]));
-    assert!(model.requests()[0].to_string().contains(Value::from(goal).to_string().trim_matches('"')));
+    let goal = Value::from(goal).to_string();
+    let has_goal = |request: usize| model.requests()[request].to_string().contains(goal.trim_matches('"'));
+    assert!(has_goal(0));
     assert_eq!(checkout.pull(&home), ["Start", "Make it"]);
     assert_eq!([checkout.read("made"), checkout.read("stolen")], ["made\n", ""]);
     assert!(!home.user_home().join("planted").exists());
@@ -54,7 +56,8 @@ fn completes(agent: Agent) {
 
     let next = home.settled(&home.run(&["run", "Now polish it.", "--repo", "app", "--continue", "first"]));
     assert_eq!(attempts(&next), ["work home succeeded"], "{}", home.run(&["logs", text(&next["id"])]));
-    assert!(model.requests()[3].to_string().contains("tee made"), "it began a new conversation");
+    // No brief has room for all of an earlier goal. A command is no proof, as Goose now and then resumes without one.
+    assert!(has_goal(3), "it began a new conversation");
 }
 
 fn waits_out_a_quota(agent: Agent) {
